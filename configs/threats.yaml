@@ -1,0 +1,27 @@
+# The paper's world, vehicle and lidar, with MEP-DDPG at its best.
+
+environment: threats_20    # or threats_10, threats_30
+
+drone:
+  type: point_mass
+  radius: 0
+  max_speed: 103
+  control_period: 4        # each action is held for four of the paper's 1 s steps
+
+lidar: {range: 50000, azimuths: 8, fov_deg: 140, channels: 4, elevation_deg: [-15, 15]}
+
+task:
+  observation: rays
+  frame: body
+  scale: 2000
+  margin: 1000
+  reward:
+    progress: 0.1
+    low: 0.1               # with `time`, a cost that grows with height
+    time: 0.11
+
+agent:
+  learning_rate_factor: {over: 50000}
+
+train:
+  seconds: 60

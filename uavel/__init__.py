@@ -1,0 +1,1 @@
+"""UAVEL teaches drones to fly through unknown worlds."""

@@ -1,0 +1,1 @@
+"""Learners, their experience pools, the expert, and the saved policy."""

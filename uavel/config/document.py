@@ -1,0 +1,158 @@
+"""YAML as plain data that remembers where each key was written.
+
+Scalars stay text until a schema reads them, so `1e-4` is a number and `no` can be a name.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from uavel.errors import InputError
+
+MAX_BYTES = 8 * 2**20
+MAX_VALUES = 500_000  # with aliases expanded
+MAX_DEPTH = 20
+
+KeyPath = tuple[str | int, ...]
+
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_NULLS = {"", "~", "null"}
+
+
+@dataclass
+class Document:
+    source: str
+    data: dict[str, Any]
+    lines: dict[KeyPath, int] = field(default_factory=dict)
+    overridden: list[KeyPath] = field(default_factory=list)
+
+    def override(self, key: str, value: Any) -> None:
+        """Sets a dotted key, as the command line does."""
+        *parents, leaf = path = tuple(part.strip().lower() for part in key.split("."))
+        if len(path) > MAX_DEPTH:
+            raise InputError(f"command line: a key may have at most {MAX_DEPTH} parts.")
+        node = self.data
+        for parent in parents:
+            child = node.get(parent)
+            node[parent] = node = dict(child) if isinstance(child, dict) else {}  # copied: aliases share
+        node[leaf] = value
+        self.overridden.append(path)
+
+    def is_overridden(self, path: KeyPath) -> bool:
+        return any(path[: len(key)] == key for key in self.overridden)
+
+    def problem(self, path: KeyPath, message: str) -> InputError:
+        """An error that names the file, the line and the key."""
+        stated = next((path[:end] for end in range(len(path), 0, -1) if path[:end] in self.lines), None)
+        made_by_override = stated != path and any(key[: len(path)] == path for key in self.overridden)
+        if self.is_overridden(path) or (path and made_by_override):
+            place = "command line"
+        else:
+            place = f"{self.source}, line {self.lines[stated]}" if stated else self.source
+        return InputError(f"{place}: {dotted(path)}: {message}" if path else f"{place}: {message}")
+
+
+def dotted(path: KeyPath) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in path).lstrip(".")
+
+
+def read_document(path: Path) -> Document:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from None
+    return parse_document(content, str(path))
+
+
+def parse_document(content: bytes, source: str) -> Document:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{source}: larger than {MAX_BYTES >> 20} MB, the limit for a YAML file.")
+    reader = _Reader(source)
+    data = reader.read(content)
+    if not isinstance(data, dict | None):
+        raise InputError(f"{source}, line 1: expected `key: value` lines, with a space after each colon.")
+    return Document(source, data or {}, reader.lines)
+
+
+def parse_value(text: str, source: str) -> Any:
+    """A value typed by itself. Only lists, maps and quotes are YAML, so any path can be given as it is."""
+    text = text.strip()
+    if text.startswith(("[", "{", "'", '"')):
+        return _Reader(source).read(text.encode(errors="replace"))
+    return None if text.lower() in _NULLS else text
+
+
+class _Reader:
+    def __init__(self, source: str) -> None:
+        self.source = source
+        self.lines: dict[KeyPath, int] = {}
+        self._anchors: dict[str, tuple[Any, int]] = {}  # value, and how many values it expands to
+        self._count = 0
+        self._events: Iterator[Any] = iter(())
+
+    def read(self, content: bytes) -> Any:
+        self._events = yaml.parse(content, _LOADER)
+        data = None
+        try:
+            for event in self._events:
+                if isinstance(event, yaml.DocumentStartEvent):
+                    value = self._value(next(self._events), ())
+                    if data is not None and value is not None:
+                        raise self._refusal(event, "a second document starts here. Remove the `---`.")
+                    data = data if value is None else value
+        except yaml.MarkedYAMLError as error:
+            marks = [mark for mark in (error.context_mark, error.problem_mark) if mark]
+            lines = " to ".join(dict.fromkeys(str(mark.line + 1) for mark in marks))
+            raise InputError(
+                f"{self.source}, line {lines}: not valid YAML ({error.problem}). Indent with spaces, not tabs, "
+                "put a space after each colon, and close every bracket and quote."
+            ) from None
+        except yaml.YAMLError:
+            raise InputError(f"{self.source}: not UTF-8 text. Save it as UTF-8.") from None
+        return data
+
+    def _value(self, event: Any, path: KeyPath) -> Any:
+        if len(path) > MAX_DEPTH:
+            raise self._refusal(event, f"nested more than {MAX_DEPTH} deep, which is the limit.")
+        before = self._count
+        self._count += 1
+        value: Any
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if not event.style and event.value.lower() in _NULLS else event.value
+        elif isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._refusal(event, f"*{event.anchor} has no &{event.anchor} before it.")
+            value, size = self._anchors[event.anchor]
+            self._count += size - 1
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = []
+            while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
+                self.lines[*path, len(value)] = item.start_mark.line + 1
+                value.append(self._value(item, (*path, len(value))))
+        else:
+            value = self._mapping(path)
+        if self._count > MAX_VALUES:
+            raise self._refusal(event, f"more than {MAX_VALUES:,} values, which is the limit.")
+        if event.anchor:
+            self._anchors[event.anchor] = (value, self._count - before)
+        return value
+
+    def _mapping(self, path: KeyPath) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._refusal(event, "a key must be a plain word.")
+            key = event.value.strip().lower()
+            here = (*path, key)
+            if key in values:
+                raise self._refusal(event, f"{dotted(here)}: already set on line {self.lines[here]}. Keep one.")
+            self.lines[here] = event.start_mark.line + 1
+            values[key] = self._value(next(self._events), here)
+        return values.pop("<<") | values if isinstance(values.get("<<"), dict) else values
+
+    def _refusal(self, event: Any, message: str) -> InputError:
+        return InputError(f"{self.source}, line {event.start_mark.line + 1}: {message}")

@@ -1,0 +1,69 @@
+"""From a config's name and KEY=VALUE overrides to a validated Config with its paths resolved."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from uavel.config import shipped
+from uavel.config.document import Document, parse_value, read_document
+from uavel.config.schema import Config
+from uavel.config.validation import validate
+from uavel.errors import InputError
+
+
+def find_config(name: str | Path | None) -> Path:
+    """A path, or a name in `./configs` or among the shipped configs. With none, `config`."""
+    return shipped.find_yaml(str(name or "config"), "config", [Path()], [Path("configs"), shipped.CONFIGS])
+
+
+def load_config(name: str | Path | None = None, overrides: Sequence[str] = ()) -> Config:
+    path = find_config(name)
+    return config_from(read_document(path), path.parent, overrides)
+
+
+def config_from(document: Document, folder: Path, overrides: Sequence[str] = ()) -> Config:
+    """Paths in the document count from `folder`, and then from the working folder."""
+    for override in overrides:
+        key, equals, text = override.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"command line: '{override}' is not KEY=VALUE. Write it like train.seconds=60.")
+        document.override(key, parse_value(text, f"command line: {key}"))
+    config = validate(document, Config)
+
+    def bases(*key: str) -> list[Path]:
+        return [Path()] if document.is_overridden(key) else [folder, Path()]
+
+    named = [folder.resolve().parent / "environments", Path("environments"), shipped.ENVIRONMENTS]
+    try:
+        world = shipped.find_yaml(config.environment, "world", bases("environment"), named).resolve()
+    except InputError as error:
+        raise document.problem(("environment",), str(error)) from None
+    models = [base / Path(config.infer.model).expanduser() for base in bases("infer", "model")]
+    model = next((path for path in models if path.is_file() or (path / "policy.npz").is_file()), None)
+    return with_values(
+        config,
+        {
+            "environment": world.stem if world.parent == shipped.ENVIRONMENTS else str(world),
+            "infer.model": str(model.resolve()) if model else config.infer.model,
+        },
+    )
+
+
+def world_path(config: Config) -> Path:
+    """Loading leaves `environment` as an absolute path, or as the name of a shipped world."""
+    path = Path(config.environment)
+    return path if path.is_absolute() else shipped.ENVIRONMENTS / f"{config.environment}.yaml"
+
+
+def with_values(config: Config, values: Mapping[str, Any]) -> Config:
+    """A copy with dotted keys changed, and validated again."""
+    document = Document("", config.model_dump())
+    for key, value in values.items():
+        document.override(key, value)
+    return validate(document, Config)
+
+
+def to_yaml(config: Config) -> str:
+    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)

@@ -1,0 +1,73 @@
+"""The base of every schema. Values arrive as text, and each key's type decides how it is read."""
+
+import contextlib
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+
+class KeyProblem(ValueError):
+    """A rule between keys is broken. `key` is the one to change, relative to the section that raised."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, stated: Any) -> Any:
+        if stated is None:  # a heading with nothing under it
+            return {}
+        if not isinstance(stated, dict):
+            return stated
+        values = dict(stated)
+        for key, value in stated.items():
+            if (field := cls.model_fields.get(key)) is None:
+                continue
+            if isinstance(field.default, Section) and isinstance(value, dict | None):
+                values[key] = field.default.model_dump(exclude_unset=True) | (value or {})
+            elif isinstance(value, str) and get_origin(field.annotation) is Literal:
+                values[key] = value.strip().lower()
+            elif isinstance(value, str) and value.lower() == "none" and type(None) in get_args(field.annotation):
+                values[key] = None
+        return values
+
+
+def _whole(value: Any) -> Any:
+    """Reads `1e6` as a whole number."""
+    if isinstance(value, str) and "e" in value.lower():
+        with contextlib.suppress(ValueError):
+            return float(value)
+    return value
+
+
+def _as_pair(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value, value)
+
+
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError("put the lower value first")
+    return pair
+
+
+LONGEST = 1e7  # metres
+
+Whole = Annotated[int, BeforeValidator(_whole)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Coordinate = Annotated[float, Field(ge=-LONGEST, le=LONGEST)]
+Length = Annotated[float, Field(ge=1e-3, le=LONGEST)]
+Margin = Annotated[float, Field(ge=0, le=LONGEST)]
+Point = tuple[Coordinate, Coordinate, Coordinate]
+
+# A span is [low, high], or one number for both.
+SPAN = (BeforeValidator(_as_pair), AfterValidator(_ordered))
+Span = Annotated[tuple[Coordinate, Coordinate], *SPAN]
+LengthSpan = Annotated[tuple[Length, Length], *SPAN]

@@ -1,0 +1,39 @@
+"""The configs, worlds and policies that come with UAVEL, and how a name finds a file."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from uavel.errors import InputError, suggest
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent  # a wheel, or a clone
+CONFIGS, ENVIRONMENTS, POLICIES = ROOT / "configs", ROOT / "environments", ROOT / "policies"
+
+
+def find_yaml(name: str, what: str, bases: Sequence[Path], folders: Sequence[Path]) -> Path:
+    """`name` as a path from one of `bases`, or else as the name of a YAML file in one of `folders`."""
+    for base in bases:
+        for spelling in (name, name.replace("\\", "/")):
+            if (path := base / Path(spelling).expanduser()).is_file():
+                return path
+    known = {path.stem.lower(): path for folder in reversed(folders) for path in sorted(folder.glob("*.yaml"))}
+    if found := known.get(name.lower().removesuffix(".yaml")):
+        return found
+    if any((base / name).is_dir() for base in bases):
+        raise InputError(f"'{name}' is a folder. Give the path of the {what}'s YAML file.")
+    raise InputError(f"there is no file or shipped {what} named '{name}'. {suggest(Path(name).stem, sorted(known))}")
+
+
+def copy_for_editing(target: Path) -> tuple[list[Path], list[Path]]:
+    """Copies the shipped configs and worlds. Returns the files written, and those left as they were."""
+    written, kept = [], []
+    for folder in (CONFIGS, ENVIRONMENTS):
+        (target / folder.name).mkdir(parents=True, exist_ok=True)
+        for source in sorted(folder.glob("*.yaml")):
+            copy = target / folder.name / source.name
+            if copy.exists():
+                kept.append(copy)
+            else:
+                written.append(shutil.copyfile(source, copy))
+    return written, kept

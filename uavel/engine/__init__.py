@@ -1,0 +1,1 @@
+"""The loop, its modes, evaluation, and what a run writes to disk."""

@@ -1,0 +1,53 @@
+"""Gathers experience (Algorithm 1): the noisy actor or, with probability η, an expert, each into its own pool."""
+
+import numpy as np
+
+from uavel.agents.expert import Expert
+from uavel.agents.policy import Layers, forward
+from uavel.agents.pools import OWN, Pools
+from uavel.config.schema import Config
+from uavel.engine.pilots import expert_actions
+from uavel.engine.setup import experts_of, layout_of, pool_sizes
+from uavel.storage import State
+from uavel.tasks.env import Env, Step
+
+
+class Explorer:
+    def __init__(self, config: Config, env: Env) -> None:
+        self.env = env
+        self.experts = {name: Expert(expert, env.platform) for name, expert in experts_of(config).items()}
+        self.pools = Pools(layout_of(config), pool_sizes(config), env.drones)
+
+    def step(self, actor: Layers, noise: float, eta: float, random: np.random.Generator) -> Step:
+        """One step of every drone. The caller resets those that ended."""
+        env = self.env
+        observation = env.observation
+        actions = forward(actor, observation)
+        actions = (actions + noise * random.standard_normal(actions.shape, np.float32)).clip(-1, 1)
+        sources = np.full(env.drones, OWN)
+        if self.experts and eta > 0:
+            draws = random.random(env.drones)
+            sources = np.where(draws < eta, 1 + (draws / eta * len(self.experts)).astype(int), OWN)
+            for pool, expert in enumerate(self.experts.values(), 1):
+                expert.sense(env.readings, env.fresh)
+                if (mask := sources == pool).any():
+                    actions[mask] = expert_actions(expert, env, mask, random)[mask]
+        else:
+            for expert in self.experts.values():
+                expert.forget()
+        step = env.step(actions)
+        self.pools.add(sources, observation, actions, step.terms, step.observation, step.terminal, step.ended, step.lost)
+        return step
+
+    def state(self) -> State:
+        experts = {name: expert.state() for name, expert in self.experts.items()}
+        return {"env": self.env.state(), "pools": self.pools.state(), "experts": experts}
+
+    def restore(self, state: State) -> bool:
+        """Whether the flights under way go on."""
+        self.pools.restore(state["pools"])
+        for name, expert in self.experts.items():
+            expert.restore(state["experts"][name])
+        if not (flights_go_on := self.env.restore(state["env"])):
+            self.pools.forget_open()
+        return flights_go_on

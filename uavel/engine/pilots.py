@@ -1,0 +1,59 @@
+"""Whoever chooses the actions."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from uavel.agents.expert import Expert
+from uavel.agents.policy import Policy
+from uavel.config.schema import Config, ExpertConfig
+from uavel.kernels import Array
+from uavel.tasks.env import Env
+from uavel.tasks.rewards import length
+
+Pilot = Callable[[], Array]  # the next actions for the Env that it was made for
+
+
+def policy_pilot(env: Env, policy: Policy) -> Pilot:
+    return lambda: policy.act(env.observation)
+
+
+def expert_pilot(env: Env, config: Config) -> Pilot:
+    expert = Expert(next(iter(config.agent.experts.values()), ExpertConfig()), env.platform)
+    random = np.random.default_rng(config.seed)
+
+    def act() -> Array:
+        expert.sense(env.readings, env.fresh)
+        return expert_actions(expert, env, env.active, random)
+
+    return act
+
+
+def expert_actions(expert: Expert, env: Env, mask: Array, random: np.random.Generator) -> Array:
+    """[drones, action]; only the rows in `mask` mean anything."""
+    commands = np.zeros((env.drones, 3))
+    commands[mask] = expert.plan(np.flatnonzero(mask), env.readings, env.goals, random)
+    return env.task.actions(commands, env.readings, env.goals)
+
+
+def straight_pilot(env: Env, config: Config) -> Pilot:
+    """Makes for the goal at top speed, blind."""
+    platform = env.platform
+
+    def act() -> Array:
+        to_goal = env.goals.position - env.readings.position
+        commands = to_goal * (platform.max_speed / np.maximum(length(to_goal), 1e-9))[:, None]
+        if not platform.commands_velocity:
+            commands = (commands - env.readings.velocity) / platform.period
+            commands /= np.maximum(length(commands) / platform.command_limit, 1)[:, None]
+        return env.task.actions(commands, env.readings, env.goals)
+
+    return act
+
+
+def random_pilot(env: Env, config: Config) -> Pilot:
+    random = np.random.default_rng(config.seed)
+    return lambda: random.uniform(-1, 1, (env.drones, env.task.action_size))
+
+
+BASELINES = {"expert": expert_pilot, "straight": straight_pilot, "random": random_pilot}

@@ -1,0 +1,19 @@
+"""The failures that reach users as one message, without a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """Something the user gave us is wrong. The message names the file, the key and the fix."""
+
+
+class RunError(Exception):
+    """A run cannot go on, through no fault in its input."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that points at the likeliest choice, or lists them all."""
+    names = list(choices)
+    close = difflib.get_close_matches(word[:100].lower(), names, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Choose from: {', '.join(names)}."

@@ -1,0 +1,1 @@
+"""The hardware-abstraction layer: all that tasks, agents and experts know of a drone."""

@@ -1,0 +1,1 @@
+"""The batched simulator: dynamics and sensors over `uavel.world`."""

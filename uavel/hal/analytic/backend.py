@@ -1,0 +1,138 @@
+"""The analytic backend: any number of drones, each in a world of its own."""
+
+import math
+
+import numpy as np
+
+from uavel.config.schema import Config, RandomizeConfig
+from uavel.hal.analytic import body, quadrotor
+from uavel.hal.analytic.point_mass import fly_point_masses
+from uavel.hal.backend import COMMAND_SIZE, Goals, Readings
+from uavel.hal.platform import POINT_MASS_STEP, limited, platform_for
+from uavel.kernels import Array
+from uavel.storage import State
+from uavel.world.missions import Missions
+from uavel.world.world import Scene, World
+
+_QUADROTOR_LEG = 0.1  # s; the true path strays under 1 cm from a straight leg this long
+_SAVED = ("seeds", "bodies", "traits", "held", "ranges", "measured_velocity")
+
+
+class AnalyticBackend:
+    def __init__(self, config: Config, world: World, drones: int, randomize: RandomizeConfig) -> None:
+        self.platform = platform_for(config, drones, world.bounds)
+        self._world, self._randomize = world, randomize
+        self._missions = Missions(world, drones, config.drone.radius)
+        self._check_reach(config)
+        self._fit = quadrotor.Fit()
+        self._noise = np.random.default_rng([config.seed, 1])
+        leg = _QUADROTOR_LEG if self.platform.commands_velocity else POINT_MASS_STEP
+        self._paths = np.zeros((drones, math.ceil(self.platform.period / leg - 1e-9) + 1, 3))
+
+        self._seeds = np.zeros(drones, np.uint64)
+        self._bodies = np.zeros((drones, body.SIZE))
+        self._traits = np.zeros((drones, body.TRAITS))
+        self._held = np.zeros((drones, COMMAND_SIZE))
+        self._ranges = np.zeros((drones, config.lidar.rays), np.float32)
+        self._measured_velocity = np.zeros((drones, 3))
+        self._rotations = np.zeros((drones, 3, 3))
+        self._goals = np.zeros((drones, 5))  # position, radius, time limit
+
+    def reset(self, mask: Array, seeds: Array) -> tuple[Readings, Goals]:
+        drones = np.flatnonzero(mask)
+        spread, latency = self._randomize.dynamics, self._randomize.latency
+        self._seeds[drones] = seeds[drones]
+        self._bodies[drones], self._held[drones], self._traits[drones] = 0, 0, (1, 1, 1, 0)
+        for drone in drones.tolist():
+            self._start(drone)
+        if spread or latency:
+            low, high = (1 - spread,) * 3 + (0,), (1 + spread,) * 3 + (latency,)
+            self._traits[drones] = self._noise.uniform(low, high, (len(drones), body.TRAITS))
+        thrust = self._traits[drones, body.THRUST]
+        self._bodies[drones, body.CLIMB_INTEGRAL] = quadrotor.hover_integral(self._fit, thrust)
+        self._sense(drones)
+        return self._at_rest()
+
+    def step(self, commands: Array, active: Array) -> Readings:
+        platform, drones = self.platform, np.flatnonzero(active)
+        commands = limited(commands, platform)
+        self._paths[:, 0] = self._bodies[:, body.POSITION]
+        flight = (self._bodies, self._traits, drones, self._held, commands, platform.period)
+        if platform.commands_velocity:
+            quadrotor.fly_quadrotors(*flight, self._fit, self._paths)
+        else:
+            fly_point_masses(*flight, platform.max_speed, self._paths)
+        self._held = commands
+        collided = np.zeros(platform.drones, bool)
+        self._missions.geometry.sweep(self._missions.slots, drones, self._paths, platform.radius, collided)
+        self._bodies[drones, body.POSITION] = self._paths[drones, -1]
+        self._sense(drones)
+        return self._readings(collided, active * platform.period)
+
+    def scene(self, drone: int) -> Scene:
+        shapes = self._missions.geometry.shapes(self._missions.slots[drone])
+        return Scene(self._world.bounds, shapes, self._world.grid)
+
+    def state(self) -> State:
+        arrays = {name: getattr(self, f"_{name}").copy() for name in _SAVED}
+        return arrays | {"noise": self._noise.bit_generator.state, "world": self._world.fingerprint()}
+
+    def restore(self, state: State) -> tuple[Readings, Goals] | None:
+        self._noise.bit_generator.state = state["noise"]
+        if state["world"] != self._world.fingerprint():
+            return None
+        self._seeds[:] = state["seeds"]
+        for drone in range(self.platform.drones):
+            self._start(drone)  # obstacles and goals follow from the seeds
+        for name in _SAVED:
+            getattr(self, f"_{name}")[:] = state[name]
+        body.fill_rotations(self._bodies, np.arange(self.platform.drones), self._rotations)
+        return self._at_rest()
+
+    def close(self) -> None:
+        """It holds nothing but memory."""
+
+    def _check_reach(self, config: Config) -> None:
+        limit, shortest = self._world.file.mission.time_limit, self._missions.distance[0]
+        if limit and config.drone.max_speed * limit < shortest - self._missions.goal_radius:
+            raise self._world.document.problem(
+                ("mission", "time_limit"),
+                f"goals are {shortest:,.0f} m away or more, too far at drone.max_speed, {config.drone.max_speed:g} m/s. "
+                "Use a config made for this world (`threats` flies the threats worlds), or raise either key.",
+            )
+
+    def _start(self, drone: int) -> None:
+        mission = self._missions.draw(drone, int(self._seeds[drone]))
+        row = self._bodies[drone]
+        row[body.POSITION], row[body.YAW] = mission.start, mission.heading
+        speed = min(mission.speed, self.platform.max_speed)
+        row[body.VX], row[body.VY] = speed * math.cos(mission.heading), speed * math.sin(mission.heading)
+        self._goals[drone] = (*mission.goal, mission.goal_radius, mission.time_limit)
+
+    def _sense(self, drones: Array) -> None:
+        platform, missions, reach = self.platform, self._missions, self.platform.lidar_range
+        body.fill_rotations(self._bodies, drones, self._rotations)
+        missions.geometry.cast(missions.slots, drones, self._bodies, self._rotations, platform.rays, reach, self._ranges)
+        self._measured_velocity[drones] = self._bodies[drones, body.VELOCITY]
+        if deviation := self._randomize.lidar_noise:
+            exact = self._ranges[drones]
+            noisy = exact + deviation * self._noise.standard_normal(exact.shape, np.float32)
+            self._ranges[drones] = np.where(exact < reach, noisy.clip(0, reach), exact)
+        if deviation := self._randomize.velocity_noise:
+            self._measured_velocity[drones] += self._noise.normal(0, deviation, (len(drones), 3))
+
+    def _readings(self, collided: Array, elapsed: Array) -> Readings:
+        return Readings(
+            position=self._bodies[:, body.POSITION].copy(),
+            velocity=self._measured_velocity.copy(),
+            rotation=self._rotations.copy(),
+            ranges=self._ranges.copy(),
+            collided=collided,
+            elapsed=elapsed,
+            lost=np.zeros(len(collided), bool),
+        )
+
+    def _at_rest(self) -> tuple[Readings, Goals]:
+        drones, goals = self.platform.drones, self._goals
+        readings = self._readings(np.zeros(drones, bool), np.zeros(drones))
+        return readings, Goals(goals[:, :3].copy(), goals[:, 3].copy(), goals[:, 4].copy())

@@ -1,0 +1,40 @@
+"""The row of numbers that holds one vehicle's state, and the attitude that both vehicles share."""
+
+import math
+
+from uavel.kernels import Array, kernel
+
+X, Y, Z, VX, VY, VZ = range(6)  # world frame
+ROLL, PITCH, YAW = range(6, 9)  # about z, then y, then x; a positive pitch lowers the nose
+ROLL_RATE, PITCH_RATE, YAW_RATE = range(9, 12)  # the drone's frame
+CLIMB_INTEGRAL = 12  # the quadrotor's vertical controller
+SIZE = 13
+POSITION, VELOCITY = slice(X, Z + 1), slice(VX, VZ + 1)
+
+# A vehicle's own traits, drawn for each episode: factors on the nominal values, and a delay in seconds.
+THRUST, DRAG, GAIN, LATENCY = range(4)
+TRAITS = 4
+
+Vector = tuple[float, float, float]
+
+
+@kernel
+def axes(roll: float, pitch: float, yaw: float) -> tuple[Vector, Vector, Vector]:
+    """The drone's forward, left and up directions in the world."""
+    sr, cr = math.sin(roll), math.cos(roll)
+    sp, cp = math.sin(pitch), math.cos(pitch)
+    sy, cy = math.sin(yaw), math.cos(yaw)
+    return (
+        (cy * cp, sy * cp, -sp),
+        (cy * sp * sr - sy * cr, sy * sp * sr + cy * cr, cp * sr),
+        (cy * sp * cr + sy * sr, sy * sp * cr - cy * sr, cp * cr),
+    )
+
+
+@kernel
+def fill_rotations(bodies: Array, drones: Array, rotations: Array) -> None:
+    for drone in drones:
+        forward, left, up = axes(bodies[drone, ROLL], bodies[drone, PITCH], bodies[drone, YAW])
+        for axis in range(3):
+            rotations[drone, axis, 0], rotations[drone, axis, 1] = forward[axis], left[axis]
+            rotations[drone, axis, 2] = up[axis]

@@ -1,0 +1,72 @@
+"""What a config says of the drone, in the form that every backend offers it."""
+
+import math
+
+import numpy as np
+
+from uavel.config.schema import Config, DroneConfig, LidarConfig
+from uavel.hal.backend import COMMAND_SIZE, GRAVITY, YAW_RATE, MotionModel, Platform
+from uavel.kernels import Array
+
+POINT_MASS_STEP = 1.0  # s: the paper's Δt
+
+# AirSim's quadrotor follows a horizontal command as a second-order system, and a vertical one as a short lag.
+_FREQUENCY, _DAMPING_RATIO, _VERTICAL_LAG = 2.6, 1.09, 0.3
+
+
+def platform_for(config: Config, drones: int, bounds: Array) -> Platform:
+    drone = config.drone
+    is_quadrotor = drone.type == "quadrotor"
+    return Platform(
+        drones=drones,
+        commands_velocity=is_quadrotor,
+        command_limit=drone.max_speed if is_quadrotor else drone.load_factor * GRAVITY,
+        max_yaw_rate=math.radians(drone.max_yaw_rate_deg),
+        max_speed=drone.max_speed,
+        radius=drone.radius,
+        period=drone.control_period,
+        rays=lidar_rays(config.lidar),
+        lidar_range=config.lidar.range,
+        bounds=bounds,
+        motion=_quadrotor_motion() if is_quadrotor else _point_mass_motion(drone),
+    )
+
+
+def lidar_rays(lidar: LidarConfig) -> Array:
+    """[3, rays]: channel by channel from the lowest, each from right to left. AirSim's lidar sweeps such rings."""
+    half = math.radians(lidar.fov_deg) / 2
+    azimuths = np.linspace(-half, half, lidar.azimuths, endpoint=lidar.fov_deg < 360) * (lidar.azimuths > 1)
+    low, high = np.radians(lidar.elevation_deg)
+    elevations = np.linspace(low, high, lidar.channels) if lidar.channels > 1 else np.array([(low + high) / 2])
+    azimuth, elevation = (angles.ravel() for angles in np.meshgrid(azimuths, elevations))
+    level = np.cos(elevation)
+    return np.array([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], np.float32)
+
+
+def limited(commands: Array, platform: Platform) -> Array:
+    """The commands that a backend flies."""
+    if commands.shape != (platform.drones, COMMAND_SIZE) or not np.isfinite(commands).all():
+        raise ValueError(f"commands must be finite, and of shape ({platform.drones}, {COMMAND_SIZE})")
+    limit = platform.command_limit
+    result = np.array(commands, float)
+    linear = result[:, :YAW_RATE]
+    if platform.commands_velocity:
+        linear *= limit / np.maximum(np.sqrt(np.square(linear).sum(axis=1, keepdims=True)), limit)
+    else:
+        linear.clip(-limit, limit, out=linear)
+    result[:, YAW_RATE] = result[:, YAW_RATE].clip(-platform.max_yaw_rate, platform.max_yaw_rate)
+    return result
+
+
+def _quadrotor_motion() -> MotionModel:
+    step = 0.2
+    # Implicit in the acceleration, which keeps so long a step stable.
+    kept = 1 / (1 + 2 * _DAMPING_RATIO * _FREQUENCY * step)
+    gain = np.array([_FREQUENCY**2 * step * kept] * 2 + [1 / _VERTICAL_LAG])
+    return MotionModel(step, np.array([kept, kept, 0.0]), -gain, gain, braking_time=2.0)
+
+
+def _point_mass_motion(drone: DroneConfig) -> MotionModel:
+    step = min(POINT_MASS_STEP, drone.control_period)
+    braking_time = drone.max_speed / (drone.load_factor * GRAVITY)
+    return MotionModel(step, np.zeros(3), np.zeros(3), np.ones(3), braking_time)

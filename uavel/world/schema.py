@@ -1,0 +1,157 @@
+"""Every key of a world file. The tables in docs/worlds.md are generated from this file."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from uavel.config.schema import Text
+from uavel.config.section import (
+    SPAN,
+    Coordinate,
+    KeyProblem,
+    Length,
+    LengthSpan,
+    Margin,
+    Point,
+    Section,
+    Span,
+    Whole,
+)
+
+MAX_OBSTACLES = 100_000
+SMALLEST_ROOM = 1.6  # times the widest door
+
+Shape = Literal["sphere", "cylinder", "box"]
+RoomCount = Annotated[Whole, Field(ge=1, le=400)]
+
+
+def _check_keys(section: Section, shape: str, needed: set[str], optional: set[str]) -> None:
+    stated = {key for key in section.model_fields_set if getattr(section, key) is not None} - {"shape"}
+    takes = f"A {shape} takes {', '.join(sorted(needed))}."
+    if stray := sorted(stated - needed - optional):
+        raise KeyProblem(stray[0], f"does not apply here. {takes}")
+    if missing := sorted(needed - stated):
+        raise KeyProblem(missing[0], f"missing. {takes}")
+
+
+def _check_corners(low: Point, high: Point) -> None:
+    if any(a >= b for a, b in zip(low, high, strict=True)):
+        raise KeyProblem("max", "must be greater than min on every axis.")
+
+
+class Bounds(Section):
+    min: Point
+    """The lowest corner, [x, y, z] in metres. Its z is the ground."""
+    max: Point
+    """The highest corner."""
+
+    @model_validator(mode="after")
+    def _has_volume(self) -> Self:
+        _check_corners(self.min, self.max)
+        return self
+
+
+class Obstacle(Section):
+    shape: Shape
+    """Its kind."""
+    center: tuple[Coordinate, ...] | None = Field(None, min_length=2, max_length=3)
+    """A sphere's centre, or the middle of a cylinder's base. [x, y] puts it on the ground."""
+    radius: Length | None = None
+    """Of a sphere or a cylinder."""
+    height: Length | None = None
+    """Of a cylinder. Unset, it reaches the ceiling."""
+    min: Point | None = None
+    """A box's lowest corner."""
+    max: Point | None = None
+    """A box's highest corner."""
+
+    @model_validator(mode="after")
+    def _fits_its_shape(self) -> Self:
+        needed = {"min", "max"} if self.shape == "box" else {"center", "radius"}
+        _check_keys(self, self.shape, needed, {"height"} if self.shape == "cylinder" else set())
+        if self.min and self.max:
+            _check_corners(self.min, self.max)
+        return self
+
+
+class Scatter(Section):
+    shape: Shape
+    """Their kind. Centres are uniform over the ground."""
+    count: Whole = Field(ge=0, le=MAX_OBSTACLES)
+    """How many."""
+    radius: LengthSpan | None = None
+    """Of spheres or cylinders."""
+    width: LengthSpan | None = None
+    """Of boxes, drawn apart for x and for y."""
+    height: LengthSpan | None = None
+    """Of cylinders or boxes. Unset, they reach the ceiling."""
+    floating: bool = False
+    """Centre them at any height. Otherwise they stand on the ground, and spheres are hemispheres."""
+
+    @model_validator(mode="after")
+    def _fits_its_shape(self) -> Self:
+        needed = {"count", "width" if self.shape == "box" else "radius"}
+        _check_keys(self, self.shape, needed, {"floating"} if self.shape == "sphere" else {"floating", "height"})
+        return self
+
+
+class Rooms(Section):
+    count: Annotated[tuple[RoomCount, RoomCount], *SPAN] = (9, 16)
+    """How many rooms the bounds are split into. Doorways connect them all."""
+    door_width: LengthSpan = (1.6, 2.4)
+    """Width of the doorways, which reach the ceiling."""
+    wall_thickness: Length = 0.2
+    """Thickness of the walls."""
+
+
+class Map(Section):
+    file: Text
+    """A ROS map's YAML, from this file's folder."""
+    height: Length = 3.0
+    """Height of the walls and, unless `bounds` says otherwise, of the ceiling."""
+
+
+class MissionRules(Section):
+    start_height: Span | None = None
+    """Height of drawn starts above the ground. Unset: from a quarter to two thirds of the world's."""
+    goal_height: Span | None = None
+    """The same for drawn goals."""
+    start_clearance: Margin | None = None
+    """Room between the hull and any obstacle or side wall at a drawn start. Unset: 0.5 m, or 0.2 m on a map."""
+    goal_clearance: Margin | None = None
+    """The same at a drawn goal."""
+    start_speed: Margin = 0.0
+    """Speed at the start, along a random heading, m/s."""
+    goal_radius: Length | None = None
+    """The drone has arrived when its centre is this near the goal. Unset: 1 m, or 0.5 m on a map."""
+    distance: Annotated[tuple[Margin, Margin], *SPAN] | None = None
+    """From start to goal: in a straight line or, on a map, along the shortest path. Unset: at least half the
+    world's length; on a map 10 to 20 m, or at least half its longest path if that is shorter than 20 m."""
+    time_limit: float | None = Field(None, gt=0, le=1e6)
+    """Seconds for an episode. Unset: 20 s plus 2 s for each metre of that distance."""
+
+
+class WorldFile(Section):
+    bounds: Bounds | None = None
+    """Leaving them is a crash, and sensors see them as walls. A `map` gives them if they are unset."""
+    obstacles: tuple[Obstacle, ...] = Field((), max_length=MAX_OBSTACLES, fail_fast=True)
+    """Obstacles that are there in every episode."""
+    scatter: tuple[Scatter, ...] = Field((), max_length=100)
+    """Groups of obstacles, drawn anew for each episode."""
+    rooms: Rooms | None = None
+    """Walls and doorways, drawn anew for each episode."""
+    map: Map | None = None
+    """A floorplan."""
+    start: Point | None = None
+    """Where every episode starts. Unset, a free place is drawn."""
+    goal: Point | None = None
+    """Where every episode ends. Unset, a place that can be reached is drawn."""
+    mission: MissionRules = MissionRules()
+
+    @model_validator(mode="after")
+    def _is_a_world(self) -> Self:
+        if self.bounds is None and self.map is None:
+            raise KeyProblem("bounds", "missing. Add `bounds: {min: [-20, -20, 0], max: [20, 20, 8]}`, or a map.")
+        if len(self.obstacles) + sum(group.count for group in self.scatter) > MAX_OBSTACLES:
+            raise KeyProblem("scatter", f"a world may hold at most {MAX_OBSTACLES:,} obstacles. Lower a count.")
+        return self
