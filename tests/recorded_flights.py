@@ -16,7 +16,10 @@ ROW_SECONDS = 0.06
 def flights(name):
     """Scenarios flown wholly by world-frame velocity commands in still air: (name, commands, velocities, yaw)."""
     with (DATA / name).open(newline="") as file:
-        scenarios = [(key, list(rows)) for key, rows in itertools.groupby(csv.DictReader(file), lambda r: r["scenario"])]
+        scenarios = [
+            (key, list(rows))
+            for key, rows in itertools.groupby(csv.DictReader(file), lambda r: r["scenario"])
+        ]
     for scenario, rows in scenarios:
         if all(row["method"] == "vel" and float(row["wind_x"]) == 0 for row in rows):
             keys = ("cmd_x", "cmd_y", "cmd_z", "cmd_yaw_rate", "vx", "vy", "vz", "yaw")

@@ -69,7 +69,9 @@ def load_state(path: Path, kind: str, version: int) -> State:
             if header["kind"] != kind:
                 raise InputError(f"{path}: this is a {header['kind']}, and a {kind} is needed.")
             if header["format"] > version:
-                raise InputError(f"{path}: a newer UAVEL wrote it (format {header['format']}). Upgrade UAVEL.")
+                raise InputError(
+                    f"{path}: a newer UAVEL wrote it (format {header['format']}). Upgrade UAVEL."
+                )
             state: State = header["state"]
             for name in archive.files:
                 if name != _HEADER:

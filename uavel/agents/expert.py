@@ -4,59 +4,93 @@ import math
 
 import numpy as np
 
-from uavel.agents.annealing import DRAWS, NOWHERE, Problem, note_hits, plan_commands
+from uavel.agents.annealing import DRAWS, KNOTS, NOWHERE, Problem, improve_plans, note_hits
 from uavel.config.schema import ExpertConfig
 from uavel.hal.backend import Goals, Platform, Readings
+from uavel.hal.vectors import length, turned
 from uavel.kernels import Array
 from uavel.storage import State
+
+_DETOURS = np.array([0, 1.4, 0, -1.4])  # rad from the goal, tried in turn while it gains no ground
+_CLIMB = 0.25  # of the cruising speed: any steeper, a quadrotor would fly where its lidar does not look
+_SAVED = ("hits", "motion", "plans", "nearest", "stalled")
 
 
 class Expert:
     def __init__(self, config: ExpertConfig, platform: Platform) -> None:
-        self._platform, self._iterations, self._memory = platform, config.iterations, config.memory
-        motion, cruise = platform.motion, config.speed * platform.max_speed
-        braking_distance = platform.max_speed * motion.braking_time / 2
-        usual_room = (0.2 if platform.commands_velocity else 2.0) * braking_distance
-        self._model = np.array([motion.kept, motion.damping, motion.gain])
-        self._problem = Problem(
-            steps=max(round((config.horizon or motion.braking_time) / motion.step), 1),
-            step=motion.step,
-            commands_velocity=platform.commands_velocity,
-            command_limit=platform.command_limit,
-            speed_cap=math.inf if platform.commands_velocity else platform.max_speed,
-            cruise=cruise,
-            radius=platform.radius,
-            safe_distance=config.safe_distance or usual_room,
-            progress_weight=config.progress_weight,
-            obstacle_weight=config.obstacle_weight,
-        )
-        self._hits = np.full((platform.drones, 3, config.memory * platform.rays.shape[1]), NOWHERE, np.float32)
-        self._motion = np.zeros((platform.drones, 6))  # velocity and acceleration
+        self._platform, self._config = platform, config
+        self._model = np.array([platform.motion.kept, platform.motion.damping, platform.motion.gain])
+        self._problem = _problem(config, platform)
+        drones = platform.drones
+        self._hits = np.full((drones, 3, config.memory * platform.rays.shape[1]), NOWHERE, np.float32)
+        self._motion = np.zeros((drones, 6))  # velocity and acceleration
+        self._plans = np.zeros((drones, KNOTS, 3))
+        self._nearest = np.zeros(drones)  # the least distance to the goal so far
+        self._stalled = np.zeros(drones)  # seconds since that fell
         self._scans = 0
 
-    def sense(self, readings: Readings, fresh: Array) -> None:
+    def sense(self, readings: Readings, goals: Goals, fresh: Array) -> None:
         """Call it at every step, whoever flies. `fresh` marks drones at the start of an episode."""
-        platform = self._platform
-        fresh = fresh | (self._scans == 0)
-        self._hits[fresh] = NOWHERE
-        at = self._scans % self._memory * platform.rays.shape[1]
-        note_hits(readings.position, readings.rotation, readings.ranges, platform.rays, platform.lidar_range, self._hits, at)
+        platform, fresh = self._platform, fresh | (self._scans == 0)
+        self._hits[fresh], self._plans[fresh] = NOWHERE, 0
+        at = self._scans % self._config.memory * platform.rays.shape[1]
+        note_hits(
+            readings.position,
+            readings.rotation,
+            readings.ranges,
+            platform.rays,
+            platform.lidar_range,
+            self._hits,
+            at,
+        )
         self._scans += 1
         self._motion[:, 3:] = (readings.velocity - self._motion[:, :3]) * (~fresh[:, None] / platform.period)
         self._motion[:, :3] = readings.velocity
-
-    def plan(self, drones: Array, readings: Readings, goals: Goals, random: np.random.Generator) -> Array:
-        """[len(drones), 3] commands in the world's frame."""
-        nows = np.concatenate([self._motion, goals.position - readings.position, goals.radius[:, None]], axis=1)
-        draws = random.random((len(drones), self._iterations, DRAWS))
-        return plan_commands(drones, readings.position, nows, self._hits, self._model, self._problem, draws)
+        distance = length(goals.position - readings.position)
+        gained = fresh | (distance < self._nearest - self._problem.safe_distance / 2)
+        self._nearest[gained] = distance[gained]
+        self._stalled = (self._stalled + platform.period) * ~gained
 
     def forget(self) -> None:
         """Call it instead of `sense` for a step that it does not watch."""
         self._scans = 0
 
+    def plan(self, drones: Array, readings: Readings, goals: Goals, random: np.random.Generator) -> Array:
+        """[len(drones), 3] commands in the world's frame: the first of each best sequence."""
+        # So short a horizon cannot see around a wide obstacle. Ever longer detours, left and right, get it out.
+        attempt = np.sqrt(self._stalled / self._platform.motion.braking_time).astype(int)
+        aim = turned(goals.position - readings.position, _DETOURS[attempt % len(_DETOURS)])
+        nows = np.concatenate([self._motion, aim, goals.radius[:, None]], axis=1)
+        draws = random.random((len(drones), self._config.iterations, DRAWS))
+        improve_plans(
+            drones, readings.position, nows, self._hits, self._model, self._problem, draws, self._plans
+        )
+        return self._plans[drones, 0]
+
     def state(self) -> State:
-        return {"hits": self._hits.copy(), "motion": self._motion.copy(), "scans": self._scans}
+        return {name: getattr(self, f"_{name}").copy() for name in _SAVED} | {"scans": self._scans}
 
     def restore(self, state: State) -> None:
-        self._hits[:], self._motion[:], self._scans = state["hits"], state["motion"], state["scans"]
+        self._scans = state["scans"]
+        for name in _SAVED:
+            getattr(self, f"_{name}")[:] = state[name]
+
+
+def _problem(config: ExpertConfig, platform: Platform) -> Problem:
+    motion, cruise, hovers = platform.motion, config.speed * platform.max_speed, platform.commands_velocity
+    braking_distance = platform.max_speed * motion.braking_time / 2
+    # A point mass has few rays and flies on between them, so it keeps far more room.
+    usual_room = platform.radius / 2 + (0.075 if hovers else 2.0) * braking_distance
+    return Problem(
+        steps=max(round((config.horizon or motion.braking_time) / motion.step), 1),
+        step=motion.step,
+        commands_velocity=hovers,
+        command_limit=platform.command_limit,
+        vertical_limit=_CLIMB * cruise if hovers else platform.command_limit,
+        speed_cap=math.inf if hovers else platform.max_speed,
+        cruise=cruise,
+        radius=1.2 * platform.radius + 0.027 * braking_distance,
+        safe_distance=config.safe_distance or usual_room,
+        progress_weight=config.progress_weight,
+        obstacle_weight=config.obstacle_weight,
+    )

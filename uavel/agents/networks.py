@@ -31,7 +31,9 @@ _LAST_LAYER_LIMIT = 3e-3  # so that the first actions and values are near zero
 
 def device_named(name: str) -> str:
     if name == "gpu" and not tf.config.list_physical_devices("GPU"):
-        raise InputError("train.device: TensorFlow sees no GPU. Set it to cpu, or install tensorflow[and-cuda].")
+        raise InputError(
+            "train.device: TensorFlow sees no GPU. Set it to cpu, or install tensorflow[and-cuda]."
+        )
     return f"/{name.upper()}:0"
 
 
@@ -40,7 +42,10 @@ class Network:
         initial = []
         for layer, (inputs, outputs) in enumerate(itertools.pairwise(sizes), 2):
             limit = _LAST_LAYER_LIMIT if layer == len(sizes) else inputs**-0.5
-            initial += [random.uniform(-limit, limit, shape).astype(np.float32) for shape in ((outputs, inputs), (outputs, 1))]
+            initial += [
+                random.uniform(-limit, limit, shape).astype(np.float32)
+                for shape in ((outputs, inputs), (outputs, 1))
+            ]
         self.weights = [tf.Variable(value) for value in initial]
         self._targets = [tf.Variable(value) for value in initial]
         self._means = [tf.Variable(np.zeros_like(value)) for value in initial]
@@ -58,7 +63,9 @@ class Network:
         """One step of Adam."""
         gradients = tape.gradient(loss, self.weights)
         decays = self._decays.assign(self._decays * [_BETA_1, _BETA_2])
-        for weight, mean, square, gradient in zip(self.weights, self._means, self._squares, gradients, strict=True):
+        for weight, mean, square, gradient in zip(
+            self.weights, self._means, self._squares, gradients, strict=True
+        ):
             tf.raw_ops.ResourceApplyAdam(
                 var=weight.handle,
                 m=mean.handle,
@@ -85,6 +92,13 @@ class Network:
             variable.assign(state[name])
 
     def _variables(self) -> dict[str, tf.Variable]:
-        groups = {"weight": self.weights, "target": self._targets, "mean": self._means, "square": self._squares}
-        named = {f"{name}_{index}": each for name, group in groups.items() for index, each in enumerate(group)}
+        groups = {
+            "weight": self.weights,
+            "target": self._targets,
+            "mean": self._means,
+            "square": self._squares,
+        }
+        named = {
+            f"{name}_{index}": each for name, group in groups.items() for index, each in enumerate(group)
+        }
         return named | {"decays": self._decays}

@@ -39,7 +39,9 @@ class Policy:
     @staticmethod
     def from_state(state: State) -> "Policy":
         layers = [state["layers"][str(index)] for index in range(len(state["layers"]))]
-        return Policy([(layer["weights"], layer["biases"]) for layer in layers], dict(state["spec"]), state["about"])
+        return Policy(
+            [(layer["weights"], layer["biases"]) for layer in layers], dict(state["spec"]), state["about"]
+        )
 
     def save(self, path: Path) -> None:
         save_state(path, "policy", FORMAT, self.state())

@@ -60,7 +60,9 @@ class Pools:
         lost: Array,
     ) -> None:
         """Takes one step of every drone. A transition goes to the pool of whoever chose its first action."""
-        _extend(self._open, self._open_sources, sources, observations, actions, terms, following, terminal, lost)
+        _extend(
+            self._open, self._open_sources, sources, observations, actions, terms, following, terminal, lost
+        )
         _close(self._open, self._open_sources, ended, self._rows, self._edges, self._added)
 
     def forget_open(self) -> None:
@@ -71,7 +73,7 @@ class Pools:
         """[updates, width, batch_size]. The experts split a share k evenly, and an empty pool gives its share up."""
         sizes = self.sizes
         experts = np.flatnonzero(sizes[1:]) + 1
-        from_experts = batch_size if sizes[OWN] == 0 else round(k * batch_size) if len(experts) else 0
+        from_experts = round((k if sizes[OWN] else 1) * batch_size) if len(experts) else 0
         pools = np.full((updates, batch_size), OWN)
         if from_experts:
             turns = np.arange(updates * from_experts) + random.integers(len(experts))
@@ -84,7 +86,12 @@ class Pools:
     def state(self) -> State:
         """The rows are views, to spare memory: save them before the next step."""
         rows = {str(pool): self._rows[self._edges[pool] :][:size] for pool, size in enumerate(self.sizes)}
-        return {"rows": rows, "added": self._added.copy(), "open": self._open.copy(), "sources": self._open_sources.copy()}
+        return {
+            "rows": rows,
+            "added": self._added.copy(),
+            "open": self._open.copy(),
+            "sources": self._open_sources.copy(),
+        }
 
     def restore(self, state: State) -> None:
         self._added[:], self._open[:], self._open_sources[:] = state["added"], state["open"], state["sources"]
@@ -131,14 +138,20 @@ def _extend(
 
 
 @kernel
-def _close(open_rows: Array, open_sources: Array, ended: Array, rows: Array, edges: Array, added: Array) -> None:
+def _close(
+    open_rows: Array, open_sources: Array, ended: Array, rows: Array, edges: Array, added: Array
+) -> None:
     """Moves the transitions that are full, or whose episode is over, into their pools."""
     n_step = open_rows.shape[1]
     for drone in range(len(ended)):
         for place in range(n_step):
             pool = open_sources[drone, place]
             if pool >= 0 and (ended[drone] or open_rows[drone, place, _STEPS] == n_step):
-                _copy(open_rows[drone, place], rows[edges[pool] + added[pool] % (edges[pool + 1] - edges[pool])], 0)
+                _copy(
+                    open_rows[drone, place],
+                    rows[edges[pool] + added[pool] % (edges[pool + 1] - edges[pool])],
+                    0,
+                )
                 added[pool] += 1
                 open_sources[drone, place] = -1
 

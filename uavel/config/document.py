@@ -149,7 +149,9 @@ class _Reader:
             key = event.value.strip().lower()
             here = (*path, key)
             if key in values:
-                raise self._refusal(event, f"{dotted(here)}: already set on line {self.lines[here]}. Keep one.")
+                raise self._refusal(
+                    event, f"{dotted(here)}: already set on line {self.lines[here]}. Keep one."
+                )
             self.lines[here] = event.start_mark.line + 1
             values[key] = self._value(next(self._events), here)
         return values.pop("<<") | values if isinstance(values.get("<<"), dict) else values

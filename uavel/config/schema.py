@@ -252,7 +252,8 @@ class Config(Section):
     def _consistent(self) -> Self:
         if self.train.randomize.latency > self.drone.control_period:
             raise KeyProblem(
-                "train.randomize.latency", f"may be at most drone.control_period, {self.drone.control_period:g} s."
+                "train.randomize.latency",
+                f"may be at most drone.control_period, {self.drone.control_period:g} s.",
             )
         if self.lidar.range <= self.drone.radius:
             raise KeyProblem("lidar.range", f"must reach past drone.radius, {self.drone.radius:g} m.")

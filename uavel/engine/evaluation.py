@@ -14,7 +14,9 @@ CELL = 2.0  # m
 _Z95 = 1.959964
 
 
-def fly_episodes(env: Env, pilot: Pilot, count: int, after_step: Callable[[list[Episode]], None] | None = None) -> list[Episode]:
+def fly_episodes(
+    env: Env, pilot: Pilot, count: int, after_step: Callable[[list[Episode]], None] | None = None
+) -> list[Episode]:
     """Flies every one of `count` episodes to its end: stopping at the first to finish would favour short ones."""
     env.restart()
     episodes: list[Episode] = []
@@ -75,7 +77,9 @@ def scores(episodes: Sequence[Episode]) -> dict[str, Any]:
         "collision": mean(lambda episode: episode.outcome == "collision"),
         "timeout": mean(lambda episode: episode.outcome == "timeout"),
         "success_ci95": wilson_interval(success, len(flown)),
-        "spl": mean(lambda e: e.straight / max(e.distance, e.straight, 1e-9) if e.outcome == "success" else 0),
+        "spl": mean(
+            lambda e: e.straight / max(e.distance, e.straight, 1e-9) if e.outcome == "success" else 0
+        ),
         "mean_speed": mean(lambda episode: episode.distance / episode.seconds),
         "mean_altitude": mean(lambda episode: episode.altitude),
         "distance": mean(lambda episode: episode.distance),

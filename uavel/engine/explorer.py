@@ -29,14 +29,16 @@ class Explorer:
             draws = random.random(env.drones)
             sources = np.where(draws < eta, 1 + (draws / eta * len(self.experts)).astype(int), OWN)
             for pool, expert in enumerate(self.experts.values(), 1):
-                expert.sense(env.readings, env.fresh)
+                expert.sense(env.readings, env.goals, env.fresh)
                 if (mask := sources == pool).any():
                     actions[mask] = expert_actions(expert, env, mask, random)[mask]
         else:
             for expert in self.experts.values():
                 expert.forget()
         step = env.step(actions)
-        self.pools.add(sources, observation, actions, step.terms, step.observation, step.terminal, step.ended, step.lost)
+        self.pools.add(
+            sources, observation, actions, step.terms, step.observation, step.terminal, step.ended, step.lost
+        )
         return step
 
     def state(self) -> State:

@@ -5,11 +5,10 @@ from pathlib import Path
 from uavel.agents.policy import Policy, first_difference
 from uavel.config import shipped
 from uavel.config.schema import Config
+from uavel.engine.run_folder import POLICY_FILE
 from uavel.engine.setup import layout_of
 from uavel.errors import InputError, suggest
 from uavel.tasks.reach import policy_spec
-
-POLICY_FILE = "policy.npz"
 
 
 def find_policy(config: Config) -> tuple[Policy, Path]:
@@ -21,10 +20,14 @@ def find_policy(config: Config) -> tuple[Policy, Path]:
     if path.is_dir():
         path /= POLICY_FILE
         if not path.is_file():
-            raise InputError(f"infer.model: {path.parent} holds no trained policy. Train it further, or name another.")
+            raise InputError(
+                f"infer.model: {path.parent} holds no trained policy. Train it further, or name another."
+            )
     elif not path.is_file():
         choices = suggest(name, ["latest", *known])
-        raise InputError(f"infer.model: there is no run folder, policy file or shipped policy '{name}'. {choices}")
+        raise InputError(
+            f"infer.model: there is no run folder, policy file or shipped policy '{name}'. {choices}"
+        )
     policy = Policy.load(path)
     if misfit := _misfit(policy, config):
         raise InputError(f"{path}: {misfit}")
@@ -44,7 +47,9 @@ def _latest(config: Config, fallbacks: list[Path]) -> tuple[Policy, Path]:
             return policy, path
         if not nearest and policy.spec.get("drone.type") == config.drone.type:
             nearest = f" The nearest is {path}: {misfit}"
-    raise InputError(f"infer.model: no policy in {output}, and no shipped one, fits. Train one with mode=train.{nearest}")
+    raise InputError(
+        f"infer.model: no policy in {output}, and no shipped one, fits. Train one with mode=train.{nearest}"
+    )
 
 
 def _misfit(policy: Policy, config: Config) -> str | None:
@@ -54,6 +59,9 @@ def _misfit(policy: Policy, config: Config) -> str | None:
             f"it was trained with {key}={policy.spec.get(key)}, and this config has {wanted.get(key)}. "
             "Set the key back, or train a policy for it."
         )
-    if (policy.layers[0][0].shape[1], len(policy.layers[-1][1])) != (layout.observation_size, layout.action_size):
+    if (policy.layers[0][0].shape[1], len(policy.layers[-1][1])) != (
+        layout.observation_size,
+        layout.action_size,
+    ):
         return "damaged: its layers do not match its own spec."
     return None

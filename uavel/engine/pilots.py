@@ -7,9 +7,9 @@ import numpy as np
 from uavel.agents.expert import Expert
 from uavel.agents.policy import Policy
 from uavel.config.schema import Config, ExpertConfig
+from uavel.hal.vectors import length
 from uavel.kernels import Array
 from uavel.tasks.env import Env
-from uavel.tasks.rewards import length
 
 Pilot = Callable[[], Array]  # the next actions for the Env that it was made for
 
@@ -23,7 +23,7 @@ def expert_pilot(env: Env, config: Config) -> Pilot:
     random = np.random.default_rng(config.seed)
 
     def act() -> Array:
-        expert.sense(env.readings, env.fresh)
+        expert.sense(env.readings, env.goals, env.fresh)
         return expert_actions(expert, env, env.active, random)
 
     return act

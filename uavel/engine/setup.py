@@ -29,7 +29,9 @@ def experts_of(config: Config) -> dict[str, ExpertConfig]:
 
 
 def layout_of(config: Config) -> Layout:
-    return Layout(observation_size(config.task, config.lidar.rays), ACTION_SIZE, len(TERMS), config.agent.n_step)
+    return Layout(
+        observation_size(config.task, config.lidar.rays), ACTION_SIZE, len(TERMS), config.agent.n_step
+    )
 
 
 def pool_sizes(config: Config) -> list[int]:
@@ -43,9 +45,16 @@ def check_training_memory(config: Config, world: World) -> None:
         each_world += 12 * config.lidar.rays * expert.memory + 40 * expert.iterations
     needs = [
         ("agent.pool_size", "the pools", row * sum(pool_sizes(config)), MAX_POOL_BYTES),
-        ("train.updates", "an iteration's batches", row * config.agent.batch_size * config.train.updates, MAX_WORKING_BYTES),
+        (
+            "train.updates",
+            "an iteration's batches",
+            row * config.agent.batch_size * config.train.updates,
+            MAX_WORKING_BYTES,
+        ),
         ("train.worlds", "the worlds", each_world * config.train.worlds, MAX_WORKING_BYTES),
     ]
     for key, what, size, limit in needs:
         if size > limit:
-            raise InputError(f"{key}: {what} would take {size / 2**30:,.1f} GB, and the limit is {limit >> 30} GB. Lower it.")
+            raise InputError(
+                f"{key}: {what} would take {size / 2**30:,.1f} GB, and the limit is {limit >> 30} GB. Lower it."
+            )

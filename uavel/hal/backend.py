@@ -61,7 +61,9 @@ class Readings:
     ranges: Array  # [drones, rays] float32; the lidar's range where nothing is hit. The bounds are walls
     collided: Array  # [drones] touched something, or left the bounds, during the last step
     elapsed: Array  # [drones] simulated seconds that the last step really took; 0 after a reset
-    lost: Array  # [drones] the simulator failed during the last step: the row means nothing, and needs a reset
+    lost: (
+        Array  # [drones] the simulator failed during the last step: the row means nothing, and needs a reset
+    )
 
     @property
     def yaw(self) -> Array:

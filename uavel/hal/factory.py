@@ -9,4 +9,6 @@ from uavel.world.world import World
 def open_backend(config: Config, world: World, drones: int, training: bool = False) -> Backend:
     """Only training is randomised."""
     backends = {"analytic": AnalyticBackend}
-    return backends[config.backend.type](config, world, drones, config.train.randomize if training else RandomizeConfig())
+    return backends[config.backend.type](
+        config, world, drones, config.train.randomize if training else RandomizeConfig()
+    )

@@ -6,6 +6,7 @@ import numpy as np
 
 from uavel.config.schema import Config, DroneConfig, LidarConfig
 from uavel.hal.backend import COMMAND_SIZE, GRAVITY, YAW_RATE, MotionModel, Platform
+from uavel.hal.vectors import length
 from uavel.kernels import Array
 
 POINT_MASS_STEP = 1.0  # s: the paper's Δt
@@ -37,7 +38,9 @@ def lidar_rays(lidar: LidarConfig) -> Array:
     half = math.radians(lidar.fov_deg) / 2
     azimuths = np.linspace(-half, half, lidar.azimuths, endpoint=lidar.fov_deg < 360) * (lidar.azimuths > 1)
     low, high = np.radians(lidar.elevation_deg)
-    elevations = np.linspace(low, high, lidar.channels) if lidar.channels > 1 else np.array([(low + high) / 2])
+    elevations = (
+        np.linspace(low, high, lidar.channels) if lidar.channels > 1 else np.array([(low + high) / 2])
+    )
     azimuth, elevation = (angles.ravel() for angles in np.meshgrid(azimuths, elevations))
     level = np.cos(elevation)
     return np.array([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], np.float32)
@@ -51,7 +54,7 @@ def limited(commands: Array, platform: Platform) -> Array:
     result = np.array(commands, float)
     linear = result[:, :YAW_RATE]
     if platform.commands_velocity:
-        linear *= limit / np.maximum(np.sqrt(np.square(linear).sum(axis=1, keepdims=True)), limit)
+        linear *= limit / np.maximum(length(linear), limit)[:, None]
     else:
         linear.clip(-limit, limit, out=linear)
     result[:, YAW_RATE] = result[:, YAW_RATE].clip(-platform.max_yaw_rate, platform.max_yaw_rate)

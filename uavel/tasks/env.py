@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from uavel.hal.backend import Backend
+from uavel.hal.vectors import length
 from uavel.kernels import Array
 from uavel.storage import State
 from uavel.tasks.reach import Reach
-from uavel.tasks.rewards import TERMS, length
+from uavel.tasks.rewards import TERMS
 
 
 class Worlds(enum.IntEnum):
@@ -65,6 +66,9 @@ class Env:
     def fresh(self) -> Array:
         """Drones that have yet to take a step in their episode."""
         return self._tally[:, _STEPS] == 0
+
+    def episode_number(self, drone: int) -> int:
+        return int(self._tally[drone, _NUMBER])
 
     def reset(self, mask: Array) -> None:
         numbers = self.started + np.arange(np.count_nonzero(mask))
@@ -127,4 +131,6 @@ class Env:
             outcome = "collision" if self.readings.collided[drone] else "success" if arrived else "timeout"
         terms = self._tally[drone, _TERMS:].copy()
         mean_altitude = altitude / max(seconds, 1e-9)
-        return Episode(int(number), drone, outcome, int(steps), seconds, distance, straight, mean_altitude, terms)
+        return Episode(
+            int(number), drone, outcome, int(steps), seconds, distance, straight, mean_altitude, terms
+        )

@@ -6,8 +6,9 @@ import numpy as np
 
 from uavel.config.schema import Config, TaskConfig
 from uavel.hal.backend import COMMAND_SIZE, YAW_RATE, Goals, Platform, Readings
+from uavel.hal.vectors import direction_angles, length, turned, wrapped
 from uavel.kernels import Array
-from uavel.tasks.rewards import Move, direction_angles, length, reward_terms, wrapped
+from uavel.tasks.rewards import Move, reward_terms
 from uavel.tasks.sectors import nearest_by_sector, sector_count
 
 ACTION_SIZE = 3
@@ -17,7 +18,14 @@ _TURN_GAIN = 1.5  # 1/s
 
 def policy_spec(config: Config) -> dict[str, Any]:
     """The config keys that give a policy's inputs and outputs their meaning."""
-    keys = ["drone.type", "drone.max_speed", "drone.control_period", "task.type", "task.observation", "task.frame"]
+    keys = [
+        "drone.type",
+        "drone.max_speed",
+        "drone.control_period",
+        "task.type",
+        "task.observation",
+        "task.frame",
+    ]
     keys += ["lidar.range", "lidar.azimuths", "lidar.fov_deg", "lidar.channels", "lidar.elevation_deg"]
     keys += ["drone.load_factor"] if config.drone.type == "point_mass" else []
     keys += {"paper": [], "rays": ["task.scale"], "sectors": ["task.scale", "task.sectors", "task.margin"]}[
@@ -28,7 +36,11 @@ def policy_spec(config: Config) -> dict[str, Any]:
 
 
 def observation_size(config: TaskConfig, rays: int) -> int:
-    sizes = {"paper": 6 + rays, "rays": _OWN_STATE + rays, "sectors": _OWN_STATE + sector_count(config.sectors)}
+    sizes = {
+        "paper": 6 + rays,
+        "rays": _OWN_STATE + rays,
+        "sectors": _OWN_STATE + sector_count(config.sectors),
+    }
     return sizes[config.observation]
 
 
@@ -47,18 +59,18 @@ class Reach:
         observation = np.empty((len(heading), self.observation_size), np.float32)
         if config.observation == "paper":
             yaw, pitch = direction_angles(readings.velocity)
-            observation[:, :3] = _turned(to_goal, -heading) / platform.lidar_range * (0.5, 0.5, 5)
+            observation[:, :3] = turned(to_goal, -heading) / platform.lidar_range * (0.5, 0.5, 5)
             observation[:, 3], observation[:, 4] = wrapped(yaw - heading) / np.pi, pitch / (np.pi / 2)
             observation[:, 5] = length(readings.velocity) / platform.max_speed
             observation[:, 6:] = readings.ranges / platform.lidar_range
             return observation
         distance = np.maximum(np.hypot(to_goal[:, 0], to_goal[:, 1]), 1e-6)
-        observation[:, :2] = _turned(to_goal, -heading)[:, :2] / distance[:, None]
+        observation[:, :2] = turned(to_goal, -heading)[:, :2] / distance[:, None]
         observation[:, 2] = np.tanh(to_goal[:, 2] / (2 * config.scale))
         observation[:, 3] = np.tanh(distance / (2 * platform.lidar_range))
         observation[:, 4] = config.scale / (config.scale + distance)
-        observation[:, 5:8] = _turned(readings.velocity, -heading) / platform.max_speed
-        observation[:, 8:10] = 2 * _turned(readings.rotation[:, :, 2], -heading)[:, :2]
+        observation[:, 5:8] = turned(readings.velocity, -heading) / platform.max_speed
+        observation[:, 8:10] = 2 * turned(readings.rotation[:, :, 2], -heading)[:, :2]
         ranges = readings.ranges
         if config.observation == "sectors":
             band = platform.radius + config.margin / 2
@@ -72,7 +84,7 @@ class Reach:
         """An action is the command in the task's frame, from −1 to 1. The nose follows the velocity."""
         commands = np.zeros((len(actions), COMMAND_SIZE))
         heading = self._frame_heading(readings, goals)
-        commands[:, :YAW_RATE] = _turned(actions.clip(-1, 1) * self._platform.command_limit, heading)
+        commands[:, :YAW_RATE] = turned(actions.clip(-1, 1) * self._platform.command_limit, heading)
         if self._platform.commands_velocity:
             east, north = readings.velocity[:, 0], readings.velocity[:, 1]
             urge = np.minimum(3 * np.hypot(east, north) / self._platform.max_speed, 1)
@@ -81,8 +93,8 @@ class Reach:
 
     def actions(self, commands: Array, readings: Readings, goals: Goals) -> Array:
         """The actions that come nearest to `commands`, for pilots that think in the world's frame."""
-        turned = _turned(commands[:, :YAW_RATE], -self._frame_heading(readings, goals))
-        return (turned / self._platform.command_limit).clip(-1, 1).astype(np.float32)
+        in_frame = turned(commands[:, :YAW_RATE], -self._frame_heading(readings, goals))
+        return (in_frame / self._platform.command_limit).clip(-1, 1).astype(np.float32)
 
     def judge(self, before: Readings, after: Readings, goals: Goals) -> tuple[Array, Array]:
         """The reward terms of a step, and who has arrived."""
@@ -98,11 +110,3 @@ class Reach:
             to_goal = goals.position - readings.position
             return np.arctan2(to_goal[:, 1], to_goal[:, 0])
         return readings.yaw if self._config.frame == "body" else np.zeros(len(goals.radius))
-
-
-def _turned(vectors: Array, angles: Array) -> Array:
-    """About the vertical."""
-    cos, sin, (x, y, z) = np.cos(angles), np.sin(angles), vectors.T
-    turned = np.empty((len(angles), 3))
-    turned[:, 0], turned[:, 1], turned[:, 2] = cos * x - sin * y, sin * x + cos * y, z
-    return turned

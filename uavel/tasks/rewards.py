@@ -7,6 +7,7 @@ import numpy as np
 
 from uavel.config.schema import RewardConfig
 from uavel.hal.backend import Platform, Readings
+from uavel.hal.vectors import direction_angles, length, wrapped
 from uavel.kernels import Array
 
 
@@ -20,27 +21,16 @@ class Move(NamedTuple):
     gained: Array  # [drones] D_pre − D_cur
 
 
-def direction_angles(vectors: Array) -> tuple[Array, Array]:
-    """Yaw, and pitch above the level (equations 4 and 5)."""
-    x, y, z = vectors.T
-    return np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))
-
-
-def length(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-
-
-def wrapped(angles: Array) -> Array:
-    return (angles + np.pi) % (2 * np.pi) - np.pi
-
-
 def _closeness(move: Move) -> Array:
     room = move.after.ranges.min(axis=1) - move.platform.radius
     return -np.square(np.maximum(1 - np.maximum(room, 0) / move.margin, 0))
 
 
 def _heading(move: Move) -> Array:
-    (yaw, pitch), (goal_yaw, goal_pitch) = direction_angles(move.after.velocity), direction_angles(move.to_goal)
+    (yaw, pitch), (goal_yaw, goal_pitch) = (
+        direction_angles(move.after.velocity),
+        direction_angles(move.to_goal),
+    )
     return -(np.abs(wrapped(yaw - goal_yaw)) + np.abs(pitch - goal_pitch)) / 8
 
 
@@ -55,7 +45,9 @@ _EVERY_STEP: dict[str, Callable[[Move], Array | float]] = {
     "closeness": _closeness,
     "heading": _heading,
     "low": _low,
-    "openness": lambda move: move.after.ranges.sum(axis=1) / (move.after.ranges.shape[1] * move.platform.lidar_range),
+    "openness": lambda move: (
+        move.after.ranges.sum(axis=1) / (move.after.ranges.shape[1] * move.platform.lidar_range)
+    ),
     "speed": lambda move: length(move.after.velocity) / move.platform.max_speed,
 }
 TERMS = ("arrival", "collision", *_EVERY_STEP)

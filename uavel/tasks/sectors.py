@@ -6,7 +6,9 @@ import numpy as np
 
 from uavel.kernels import Array, kernel
 
-_WIDENING = 0.1  # the level band thickens with distance, so that it always holds one channel of a tilted lidar
+_WIDENING = (
+    0.1  # the level band thickens with distance, so that it always holds one channel of a tilted lidar
+)
 
 
 def sector_count(level_sectors: int) -> int:

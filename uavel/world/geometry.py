@@ -35,9 +35,18 @@ class Geometry:
         queries.sweep_paths(self._solids, slots, drones, paths, radius, touched)
 
     def cast(
-        self, slots: Array, drones: Array, origins: Array, rotations: Array, rays: Array, reach: float, ranges: Array
+        self,
+        slots: Array,
+        drones: Array,
+        origins: Array,
+        rotations: Array,
+        rays: Array,
+        reach: float,
+        ranges: Array,
     ) -> None:
         queries.cast(self._solids, slots, drones, origins, rotations, rays, reach, ranges)
 
-    def is_connected(self, slot: int, start: Array, goal: Array, radius: float, spacing: float, budget: int) -> bool:
+    def is_connected(
+        self, slot: int, start: Array, goal: Array, radius: float, spacing: float, budget: int
+    ) -> bool:
         return connectivity.is_connected(self._solids, slot, start, goal, radius, spacing, budget)

@@ -82,7 +82,9 @@ def grid_distance(cells: Array, pose: Pose, x: float, y: float, z: float, cap: f
 
 
 @kernel
-def shorten_rays_on_grid(cells: Array, pose: Pose, x: float, y: float, z: float, rays: Array, ranges: Array) -> None:
+def shorten_rays_on_grid(
+    cells: Array, pose: Pose, x: float, y: float, z: float, rays: Array, ranges: Array
+) -> None:
     """Cuts every ray from (x, y, z) short where it enters a solid cell."""
     rows, columns = cells.shape
     _, _, cos, sin, size, top = pose

@@ -45,7 +45,9 @@ class Missions:
         rooms = [usual if room is None else room for room in (rules.start_clearance, rules.goal_clearance)]
         self._room = radius + np.array(rooms) + 2 * CONTACT  # from the drone's centre, at start and goal
         self.goal_radius = rules.goal_radius or (0.5 if on_map else 1.0)
-        self._fixed = [None if place is None else np.array(place) for place in (world.file.start, world.file.goal)]
+        self._fixed = [
+            None if place is None else np.array(place) for place in (world.file.start, world.file.goal)
+        ]
         self._low, self._high = np.stack([self._box(_START), self._box(_GOAL)], axis=1)
         self._keep_clear = np.array(
             [(*place, room) for place, room in zip(self._fixed, self._room, strict=True) if place is not None]
@@ -103,7 +105,9 @@ class Missions:
                 fault = "is inside an obstacle, or nearer to one"
             else:
                 return np.array([fixed, fixed])
-            raise self._world.document.problem((name,), f"{fault} than drone.radius, {self._radius:g} m. Move it.")
+            raise self._world.document.problem(
+                (name,), f"{fault} than drone.radius, {self._radius:g} m. Move it."
+            )
         height = bounds[1, 2] - bounds[0, 2]
         low, high = getattr(self._world.file.mission, f"{name}_height") or (height / 4, height * 2 / 3)
         edge = hull if end == _START else max(hull - self.goal_radius / 2, 0)
@@ -136,7 +140,9 @@ class Missions:
                 f"no way to it from the start was found for a drone of radius {self._radius:g} m. "
                 "Open a gap, move either end, or lower drone.radius.",
             )
-        if self._routes and math.isfinite(length := self._routes.length(self._anchors[0], self._anchors[1], math.inf)):
+        if self._routes and math.isfinite(
+            length := self._routes.length(self._anchors[0], self._anchors[1], math.inf)
+        ):
             return length
         return math.dist(start, goal)
 
@@ -152,7 +158,9 @@ class Missions:
         if not self._world.file.mission.distance:
             regions = routes.region[self._roomy]
             in_largest = int(self._roomy[np.argmax(regions == np.bincount(regions).argmax())])
-            _, longest = routes.farthest(self._anchors[0] if self._anchors else routes.farthest(in_largest)[0])
+            _, longest = routes.farthest(
+                self._anchors[0] if self._anchors else routes.farthest(in_largest)[0]
+            )
             self.distance = (longest / 2, longest) if longest < _MAP_DISTANCE[1] else _MAP_DISTANCE
 
     def _candidates(self, slot: int, random: np.random.Generator) -> Iterator[tuple[Array, Array, float]]:
@@ -167,7 +175,9 @@ class Missions:
         lengths = np.linalg.norm(pairs[:, _GOAL] - pairs[:, _START], axis=1)
         near = np.flatnonzero((lengths <= longest) & (lengths >= (0 if self._routes else shortest)))
         room = self.geometry.clearance(slot, pairs[near].reshape(-1, 3), self._room.max()).reshape(-1, 2)
-        needed = [self._room[end] if self._fixed[end] is None else self._radius + CONTACT for end in (_START, _GOAL)]
+        needed = [
+            self._room[end] if self._fixed[end] is None else self._radius + CONTACT for end in (_START, _GOAL)
+        ]
         for index in near[(room >= needed).all(axis=1)]:
             length = float(lengths[index])
             if self._routes:
@@ -175,7 +185,9 @@ class Missions:
             if shortest <= length <= longest:
                 yield pairs[index, _START], pairs[index, _GOAL], length
 
-    def _on_the_plan(self, routes: RouteMap, pairs: Array, random: np.random.Generator) -> tuple[Array, Array]:
+    def _on_the_plan(
+        self, routes: RouteMap, pairs: Array, random: np.random.Generator
+    ) -> tuple[Array, Array]:
         """Moves drawn ends onto nodes of one free region, one within reach of the other. Returns the nodes too."""
         anchor, other = (_GOAL, _START) if self._fixed[_GOAL] is not None else (_START, _GOAL)
         nodes = np.empty((_PAIRS, 2), np.int64)

@@ -69,7 +69,9 @@ def sweep(solids: Solids, slot: int, start: Any, end: Any, radius: float, found:
 
 
 @kernel
-def sweep_paths(solids: Solids, slots: Array, drones: Array, paths: Array, radius: float, touched: Array) -> None:
+def sweep_paths(
+    solids: Solids, slots: Array, drones: Array, paths: Array, radius: float, touched: Array
+) -> None:
     """Flies each drone's path [points, 3]. On contact, the path's last point becomes the place of contact."""
     found = np.empty(solids[1].shape[1] + 1, np.int64)
     for drone in drones:
@@ -107,7 +109,10 @@ def cast(
         for axis in range(3):
             turn = rotations[drone, axis]
             a, b, c = single(turn[0]), single(turn[1]), single(turn[2])
-            back, ahead = single(bounds[0, axis] - origins[drone, axis]), single(bounds[1, axis] - origins[drone, axis])
+            back, ahead = (
+                single(bounds[0, axis] - origins[drone, axis]),
+                single(bounds[1, axis] - origins[drone, axis]),
+            )
             for ray in range(len(own)):
                 step = a * directions[0, ray] + b * directions[1, ray] + c * directions[2, ray]
                 rays[DX + axis, ray] = step if abs(step) > tiny else tiny

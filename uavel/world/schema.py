@@ -91,7 +91,9 @@ class Scatter(Section):
     @model_validator(mode="after")
     def _fits_its_shape(self) -> Self:
         needed = {"count", "width" if self.shape == "box" else "radius"}
-        _check_keys(self, self.shape, needed, {"floating"} if self.shape == "sphere" else {"floating", "height"})
+        _check_keys(
+            self, self.shape, needed, {"floating"} if self.shape == "sphere" else {"floating", "height"}
+        )
         return self
 
 
@@ -151,7 +153,11 @@ class WorldFile(Section):
     @model_validator(mode="after")
     def _is_a_world(self) -> Self:
         if self.bounds is None and self.map is None:
-            raise KeyProblem("bounds", "missing. Add `bounds: {min: [-20, -20, 0], max: [20, 20, 8]}`, or a map.")
+            raise KeyProblem(
+                "bounds", "missing. Add `bounds: {min: [-20, -20, 0], max: [20, 20, 8]}`, or a map."
+            )
         if len(self.obstacles) + sum(group.count for group in self.scatter) > MAX_OBSTACLES:
-            raise KeyProblem("scatter", f"a world may hold at most {MAX_OBSTACLES:,} obstacles. Lower a count.")
+            raise KeyProblem(
+                "scatter", f"a world may hold at most {MAX_OBSTACLES:,} obstacles. Lower a count."
+            )
         return self

@@ -50,7 +50,9 @@ class World:
                 walls, doorways = generators.rooms(self.file.rooms, self.bounds, random)
                 parts.append(walls)
                 keep_clear = np.concatenate([keep_clear, doorways])
-            parts += [generators.scatter(group, self.bounds, keep_clear, random) for group in self.file.scatter]
+            parts += [
+                generators.scatter(group, self.bounds, keep_clear, random) for group in self.file.scatter
+            ]
         except InputError as error:
             key, _, message = str(error).partition(": ")
             raise self.document.problem(tuple(key.split(".")), message) from None

@@ -112,7 +112,9 @@ class AnalyticBackend:
     def _sense(self, drones: Array) -> None:
         platform, missions, reach = self.platform, self._missions, self.platform.lidar_range
         body.fill_rotations(self._bodies, drones, self._rotations)
-        missions.geometry.cast(missions.slots, drones, self._bodies, self._rotations, platform.rays, reach, self._ranges)
+        missions.geometry.cast(
+            missions.slots, drones, self._bodies, self._rotations, platform.rays, reach, self._ranges
+        )
         self._measured_velocity[drones] = self._bodies[drones, body.VELOCITY]
         if deviation := self._randomize.lidar_noise:
             exact = self._ranges[drones]

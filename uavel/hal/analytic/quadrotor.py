@@ -123,14 +123,23 @@ def _advance(body: Array, traits: Array, command: Array, fit: Fit, step: float) 
 
 @kernel
 def fly_quadrotors(
-    bodies: Array, traits: Array, drones: Array, held: Array, commands: Array, period: float, fit: Fit, paths: Array
+    bodies: Array,
+    traits: Array,
+    drones: Array,
+    held: Array,
+    commands: Array,
+    period: float,
+    fit: Fit,
+    paths: Array,
 ) -> None:
     """Notes each drone's place at the end of each leg of `paths`. The `held` command lasts out the latency."""
     legs = paths.shape[1] - 1
     steps = math.ceil(period / legs / STEP - 1e-9)
     step = period / (legs * steps)
     for tick in range(legs * steps):
-        for drone in drones:  # innermost, so that the processor overlaps the drones' long chains of arithmetic
+        for (
+            drone
+        ) in drones:  # innermost, so that the processor overlaps the drones' long chains of arithmetic
             late = (tick + 0.5) * step < traits[drone, LATENCY]
             _advance(bodies[drone], traits[drone], held[drone] if late else commands[drone], fit, step)
             for axis in range(3):

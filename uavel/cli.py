@@ -1,0 +1,153 @@
+"""The `uavel` command. Heavy imports wait until the input has been checked, so that help and errors come at once."""
+
+import enum
+import io
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from uavel.errors import InputError, RunError
+
+if TYPE_CHECKING:
+    from uavel.config.schema import Config
+
+BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
+
+app = typer.Typer(
+    help="Teach drones to fly through unknown worlds. With no command, it runs configs/config.yaml.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Words = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[CONFIG] [KEY=VALUE]...",
+        help="A config's path or name, or a run's folder; then any keys to override, like train.seconds=60.",
+        show_default=False,
+    ),
+]
+
+
+class PilotName(enum.StrEnum):
+    policy = "policy"
+    expert = "expert"
+    straight = "straight"
+    random = "random"
+
+
+@app.command()
+def run(words: Words = None) -> None:
+    """Run a config's mode."""
+    _run(_load(words))
+
+
+@app.command()
+def resume(
+    folder: Annotated[Path, typer.Argument(metavar="RUN", help="A training run's folder.")],
+    overrides: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)
+    ] = None,
+) -> None:
+    """Continue training from the newest checkpoint."""
+    from uavel.config.loading import load_config
+    from uavel.engine.run_folder import CONFIG_FILE, RunFolder
+
+    if not RunFolder(folder).checkpoints.is_dir():
+        raise InputError(
+            f"{folder}: not a training run. Give a folder that holds config.yaml and checkpoints/."
+        )
+    config = load_config(folder / CONFIG_FILE, overrides or [])
+    if config.mode != "train":
+        raise InputError(
+            f"mode: only training resumes. To fly this run, use: run {folder} mode={config.mode}"
+        )
+    _run(config, folder)
+
+
+@app.command()
+def evaluate(
+    words: Words = None,
+    pilot: Annotated[PilotName, typer.Option(help="Who flies.", case_sensitive=False)] = PilotName.policy,
+    episodes: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many worlds.")] = 1000,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score a pilot on worlds that training never draws."""
+    config = _load(words)
+    from uavel.engine import modes
+    from uavel.ui.summaries import describe_scores
+
+    scores = modes.evaluate(config, pilot.value, episodes, _say)
+    print(json.dumps(scores) if as_json else describe_scores(scores))
+
+
+@app.command()
+def check(words: Words = None) -> None:
+    """Validate a config and its world, and run nothing."""
+    config = _load(words)
+    from uavel.engine import modes
+
+    modes.check(config, print)
+    print(f"OK: ready to {config.mode}.")
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put them.")]) -> None:
+    """Copy the shipped configs and worlds for editing. Files that are already there are kept."""
+    from uavel.config.shipped import copy_for_editing
+
+    try:
+        written, kept = copy_for_editing(folder)
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write there ({error.strerror}). Name another folder.") from None
+    for path in kept:
+        print(f"Kept your {path}")
+    print(f"Copied {len(written)} files. In {folder}, edit configs/config.yaml and then run: uavel run")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a Windows pipe may have no γ
+    words = sys.argv[1:]
+    if not words or (
+        not words[0].startswith("-") and ("=" in words[0] or words[0].endswith((".yaml", ".yml")))
+    ):
+        words = ["run", *words]
+    try:
+        app(words)
+    except InputError as error:
+        _say(f"Error: {error}")
+        sys.exit(BAD_INPUT)
+    except (RunError, OSError) as error:
+        _say(f"Error: {error}")
+        sys.exit(FAILED)
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr)
+
+
+def _load(words: list[str] | None) -> "Config":
+    from uavel.engine.run_folder import load_run_or_config
+
+    words = words or []
+    is_named = bool(words) and ("=" not in words[0] or Path(words[0]).exists())
+    return load_run_or_config(words[0] if is_named else None, words[is_named:])
+
+
+def _run(config: "Config", resume: Path | None = None) -> None:
+    from uavel.ui.runner import run_mode
+    from uavel.ui.summaries import describe_run
+    from uavel.ui.terminal import Terminal
+
+    with Terminal() as terminal:
+        folder, summary = run_mode(config, terminal, resume)
+    print(describe_run(folder.path, summary))
+    if terminal.interrupted:
+        raise typer.Exit(INTERRUPTED)

@@ -1,0 +1,62 @@
+"""Complete, atomic checkpoints, and which keys may change on resuming from one."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from uavel.agents.policy import first_difference
+from uavel.config.schema import Config
+from uavel.engine.setup import experts_of
+from uavel.errors import InputError, RunError
+from uavel.storage import DamagedFileError, State, load_state, save_state
+from uavel.tasks.reach import policy_spec
+
+FORMAT = 1
+KEPT = 2
+
+
+def fixed_keys(config: Config) -> dict[str, Any]:
+    """The keys that the networks, the pools and the random streams are built on."""
+    keys = ["mode", "seed", "drone.radius", "task.margin", "train.worlds"]
+    keys += [f"agent.{key}" for key in ("type", "hidden", "twin_critics", "n_step", "pool_size")]
+    keys += [f"agent.experts.{name}.{key}" for name in experts_of(config) for key in ("pool_size", "memory")]
+    values = config.flat()
+    return (
+        policy_spec(config) | {"agent.experts": list(experts_of(config))} | {key: values[key] for key in keys}
+    )
+
+
+def save_checkpoint(folder: Path, iteration: int, config: Config, state: State) -> Path:
+    path = folder / f"iteration_{iteration:09d}.npz"
+    save_state(path, "checkpoint", FORMAT, state | {"fixed": fixed_keys(config)})
+    # Any that seem newer are the damaged ones that the resume passed over.
+    for old in {*_listed(folder)} - {*[other for other in _listed(folder) if other <= path][:KEPT]}:
+        old.unlink()
+    return path
+
+
+def load_checkpoint(folder: Path, config: Config, say: Callable[[str], None]) -> State | None:
+    """The newest that is whole, or None if the run never wrote one."""
+    for path in _listed(folder):
+        try:
+            state = load_state(path, "checkpoint", FORMAT)
+        except DamagedFileError:
+            say(f"{path} is damaged: trying the checkpoint before it.")
+            continue
+        wanted = fixed_keys(config)
+        if key := first_difference(state["fixed"], wanted):
+            raise InputError(
+                f"{key}: this run was made with {state['fixed'].get(key)}, and cannot go on with {wanted.get(key)}. "
+                "Set it back, or start a new run."
+            )
+        return state
+    if _listed(folder):
+        raise RunError(
+            f"{folder}: every checkpoint is damaged, so the run cannot go on. Nothing was changed."
+        )
+    return None
+
+
+def _listed(folder: Path) -> list[Path]:
+    """Newest first."""
+    return sorted(folder.glob("iteration_*.npz"), reverse=True)

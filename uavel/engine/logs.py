@@ -1,0 +1,99 @@
+"""The files that grow during a run. A resume cuts each back to its checkpoint, so no row is ever doubled."""
+
+import os
+import time
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from uavel.kernels import Array
+from uavel.tasks.env import Episode
+from uavel.tasks.rewards import TERMS
+
+Lengths = dict[str, int]  # bytes in each file, by its path in the run folder
+
+
+class TextLog:
+    def __init__(self, path: Path, lengths: Lengths, header: Iterable[str] = ()) -> None:
+        self.path = path
+        self._file = path.open("ab")
+        self._file.truncate(min(lengths.get(path.name, 0), self._file.tell()))
+        if not self._file.seek(0, os.SEEK_END) and header:
+            self.row(header)
+
+    def line(self, text: str) -> None:
+        self._file.write(f"{text}\n".encode())
+
+    def row(self, values: Iterable[Any]) -> None:
+        """Numbers and our own words only, so nothing needs quoting."""
+        self.line(",".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in values))
+
+    def flush(self) -> Lengths:
+        self._file.flush()
+        return {self.path.name: self._file.tell()}
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class EpisodeTable(TextLog):
+    """episodes.csv. It holds no clock time, so the same seed gives the same file."""
+
+    def __init__(self, folder: Path, lengths: Lengths) -> None:
+        columns = [
+            "episode",
+            "step",
+            "outcome",
+            "return",
+            "steps",
+            "flight_seconds",
+            "distance",
+            "straight_distance",
+        ]
+        super().__init__(
+            folder / "episodes.csv", lengths, [*columns, "mean_altitude", *(f"reward_{t}" for t in TERMS)]
+        )
+
+    def add(self, episode: Episode, step: int, weights: Array) -> None:
+        rewards = (episode.terms * weights + 0.0).tolist()
+        flight = (episode.steps, episode.seconds, episode.distance, episode.straight, episode.altitude)
+        self.row((episode.number, step, episode.outcome, sum(rewards), *flight, *rewards))
+
+
+class TensorBoardLog:
+    """Writes event files itself: TensorFlow's writer costs a millisecond a value, and cannot be cut back."""
+
+    def __init__(self, folder: Path, lengths: Lengths) -> None:
+        from tensorboard.compat.proto import (
+            event_pb2,
+            summary_pb2,
+        )  # slow to import, and only training logs here
+        from tensorboard.summary.writer.record_writer import RecordWriter
+
+        self._event, self._summary = event_pb2.Event, summary_pb2.Summary
+        folder.mkdir(exist_ok=True)
+        self._earlier = {}
+        for path in folder.glob("events.out.tfevents.*.uavel"):
+            if path.name in lengths:
+                self._earlier[path.name] = min(lengths[path.name], path.stat().st_size)
+                os.truncate(path, self._earlier[path.name])
+            else:
+                path.unlink()
+        self._path = folder / f"events.out.tfevents.{int(time.time())}.{len(self._earlier):04d}.uavel"
+        self._file = self._path.open("xb")
+        self._records = RecordWriter(self._file)
+        self._write(file_version="brain.Event:2")
+
+    def add(self, step: int, values: Mapping[str, float]) -> None:
+        scalars = [self._summary.Value(tag=tag, simple_value=value) for tag, value in values.items()]
+        self._write(step=step, summary=self._summary(value=scalars))
+
+    def flush(self) -> Lengths:
+        self._file.flush()
+        return self._earlier | {self._path.name: self._file.tell()}
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _write(self, **fields: Any) -> None:
+        self._records.write(self._event(wall_time=time.time(), **fields).SerializeToString())

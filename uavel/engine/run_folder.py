@@ -1,0 +1,77 @@
+"""The folder that holds everything a run makes."""
+
+import itertools
+import json
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import filelock
+
+from uavel.config.loading import load_config, to_yaml
+from uavel.config.schema import Config
+from uavel.errors import InputError
+from uavel.storage import write_text
+
+CONFIG_FILE, POLICY_FILE = "config.yaml", "policy.npz"
+
+
+class RunFolder:
+    """A context manager: one process at a time may hold a folder."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.policy, self.checkpoints, self.plots = path / POLICY_FILE, path / "checkpoints", path / "plots"
+        self._lock = filelock.FileLock(path / ".lock", blocking=False, thread_local=False)
+
+    @staticmethod
+    def create(config: Config) -> "RunFolder":
+        """Always a new folder."""
+        world = re.sub(r"\W+", "_", Path(config.environment).stem)[:40]
+        name = f"{time.strftime('%Y-%m-%d_%H%M%S')}_{config.mode}_{world}"
+        output = Path(config.output).expanduser()
+        try:
+            output.mkdir(parents=True, exist_ok=True)
+            for copy in itertools.count(1):
+                path = output / (name if copy == 1 else f"{name}_{copy}")
+                try:
+                    path.mkdir()
+                    break
+                except FileExistsError:
+                    continue
+        except OSError as error:
+            raise InputError(
+                f"output: cannot make a folder in {output} ({error.strerror}). Name another."
+            ) from None
+        folder = RunFolder(path)
+        folder.write_config(config)
+        if config.mode == "train":
+            folder.checkpoints.mkdir()
+        return folder
+
+    def __enter__(self) -> Self:
+        try:
+            self._lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"{self.path}: another process is running it. Stop that one first.") from None
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._lock.release()
+
+    def write_config(self, config: Config) -> None:
+        write_text(self.path / CONFIG_FILE, to_yaml(config))
+
+    def write_summary(self, summary: dict[str, Any]) -> None:
+        write_text(self.path / "summary.json", json.dumps({"format": 1} | summary, indent=2) + "\n")
+
+
+def load_run_or_config(name: str | None, overrides: Sequence[str]) -> Config:
+    """A training run's folder stands for its config, set to fly its own policy."""
+    if name is None or not (Path(name) / CONFIG_FILE).is_file():
+        return load_config(name, overrides)
+    own = [f"infer.model={Path(name).resolve()}"] if RunFolder(Path(name)).checkpoints.is_dir() else []
+    return load_config(Path(name) / CONFIG_FILE, [*own, *overrides])

@@ -1,0 +1,128 @@
+"""One iteration of learning: updates on one core while the worlds step on another, in a fixed order.
+
+Iteration i learns from the pools as iteration i − 1 left them, and flies the actor that i − 1 made. Its random
+streams follow from the seed and i. So the result never depends on which thread is faster.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from uavel.agents.ddpg import Ddpg, Knobs
+from uavel.agents.schedules import Counts, scheduled
+from uavel.config.schema import Config
+from uavel.engine.explorer import Explorer
+from uavel.errors import RunError
+from uavel.storage import State
+from uavel.tasks.env import Env, Step
+from uavel.tasks.rewards import reward_weights
+
+_WEIGHTS, _ACTING, _SAMPLING = range(2, 5)  # random streams; the backend has the first
+
+
+class NonFiniteError(RunError):
+    def __init__(self, updates: int) -> None:
+        super().__init__(
+            f"Training stopped: the networks' values were not finite by update {updates:,}. The checkpoints and the "
+            "policy are from before that. Resume with lower learning rates or smaller reward weights."
+        )
+
+
+class Trainer:
+    def __init__(self, config: Config, env: Env) -> None:
+        self.config, self.counts = config, Counts()
+        self.explorer = Explorer(config, env)
+        self.learner = Ddpg(
+            config.agent, self.explorer.pools.layout, self._random(_WEIGHTS), config.train.device
+        )
+        self.actor = self.learner.layers()
+        self.metrics: dict[str, float] = {}
+        self._worker = ThreadPoolExecutor(1, "learner")
+        self._batches: Any = None  # the next iteration's, sampled ahead
+        self._compile()
+
+    def retune(self, config: Config) -> None:
+        self.config, self._batches = config, None
+
+    def schedules(self) -> dict[str, float]:
+        agent, has_experts = self.config.agent, bool(self.explorer.experts)
+        return {
+            "eta": scheduled(agent.eta, self.counts) * has_experts,
+            "k": scheduled(agent.k, self.counts) * has_experts,
+            "learning_rate_factor": scheduled(agent.learning_rate_factor, self.counts),
+        }
+
+    def iterate(self, after_step: Callable[[Step], None]) -> None:
+        """`after_step` sees each step before the drones that ended in it are reset."""
+        config, counts, env = self.config, self.counts, self.explorer.env
+        schedules, learning = self.schedules(), None
+        if (batches := self._sample() if self._batches is None else self._batches) is not None:
+            knobs = Knobs.of(config.agent, schedules["learning_rate_factor"])
+            learning = self._worker.submit(
+                self.learner.learn, batches, knobs, reward_weights(config.task.reward)
+            )
+            counts.updates += config.train.updates
+        random = self._random(_ACTING)
+        for _ in range(config.train.rollout):
+            step = self.explorer.step(self.actor, config.agent.noise, schedules["eta"], random)
+            counts.steps += env.drones
+            counts.episodes += len(step.episodes)
+            after_step(step)
+            if step.episodes:
+                env.reset(step.ended)
+        counts.iterations += 1
+        self._batches = self._sample()
+        if learning:
+            self.actor, self.metrics = learning.result()
+            if not math.isfinite(sum(self.metrics.values()) + sum(float(w.sum()) for w, _ in self.actor)):
+                raise NonFiniteError(counts.updates)
+
+    def state(self) -> State:
+        learner = self.learner.state()
+        if not all(np.isfinite(values).all() for network in learner.values() for values in network.values()):
+            raise NonFiniteError(self.counts.updates)
+        return {
+            "counts": dataclasses.asdict(self.counts),
+            "learner": learner,
+            "explorer": self.explorer.state(),
+        }
+
+    def restore(self, state: State) -> bool:
+        """Whether the flights under way go on."""
+        self.counts, self._batches, self.metrics = Counts(**state["counts"]), None, {}
+        self.learner.restore(state["learner"])
+        self.actor = self.learner.layers()
+        return self.explorer.restore(state["explorer"])
+
+    def close(self) -> None:
+        self._worker.shutdown()
+        self.explorer.env.backend.close()
+
+    def _random(self, stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.config.seed, stream, self.counts.iterations])
+
+    def _sample(self) -> Any:
+        """None until the pools hold one batch."""
+        pools, agent = self.explorer.pools, self.config.agent
+        if pools.sizes.sum() < min(agent.batch_size, agent.pool_size):
+            return None
+        k = self.schedules()["k"]
+        return self.learner.stage(
+            pools.sample(self._random(_SAMPLING), self.config.train.updates, agent.batch_size, k)
+        )
+
+    def _compile(self) -> None:
+        """Runs every kernel and the update once and undoes it, so that compiling counts as start-up."""
+        config, explorer, untouched = self.config, self.explorer, self.state()
+        explorer.step(self.actor, 0.0, 1.0, self._random(_ACTING))
+        batches = explorer.pools.sample(
+            self._random(_SAMPLING), config.train.updates, config.agent.batch_size, 0.0
+        )
+        self.learner.learn(
+            self.learner.stage(batches), Knobs.of(config.agent, 0.0), reward_weights(config.task.reward)
+        )
+        self.restore(untouched)

@@ -1,0 +1,172 @@
+"""The `train` mode: the trainer, with its limits, journal, evaluations and checkpoints."""
+
+import dataclasses
+import time
+from collections.abc import Callable
+from typing import Any
+
+from uavel.agents.policy import Policy
+from uavel.config.schema import Config
+from uavel.engine import evaluation
+from uavel.engine.checkpoints import save_checkpoint
+from uavel.engine.journal import Journal
+from uavel.engine.link import Snapshot
+from uavel.engine.pilots import policy_pilot
+from uavel.engine.run_folder import RunFolder
+from uavel.engine.setup import open_env
+from uavel.engine.trainer import Trainer
+from uavel.storage import State
+from uavel.tasks.env import Step, Worlds
+from uavel.tasks.reach import policy_spec
+from uavel.tasks.rewards import reward_weights
+from uavel.world.world import World
+
+_SAVING_SHARE = 0.025  # of the time, at most
+
+
+class Training:
+    def __init__(
+        self,
+        trainer: Trainer,
+        world: World,
+        folder: RunFolder,
+        checkpoint: State | None,
+        say: Callable[[str], None],
+    ) -> None:
+        self._trainer, self._folder, self._say = trainer, folder, say
+        config = trainer.config
+        self._judge = open_env(
+            config, world, min(config.train.evaluate_episodes, evaluation.BATCH), Worlds.VALIDATION
+        )
+        self.seconds = 0.0  # of training, over all resumes
+        self._best: Policy | None = None  # of the periodic evaluations
+        self._evaluated_at = 0
+        if checkpoint:
+            self._restore(checkpoint)
+        folder.write_config(config)
+        self._journal = Journal(folder.path, checkpoint["journal"] if checkpoint else None)
+        self._figures: dict[str, float] = self._journal.means()
+        self._began = (self.seconds, dataclasses.replace(trainer.counts))
+        self._saved_at, self._saving_took = self.seconds, 0.0
+
+    @property
+    def config(self) -> Config:
+        return self._trainer.config
+
+    @property
+    def finished(self) -> bool:
+        return any(now >= limit for _, now, limit in self._limits().values())
+
+    def advance(self) -> None:
+        began, trainer, train = time.perf_counter(), self._trainer, self.config.train
+        counts, schedules, updates = trainer.counts, trainer.schedules(), trainer.counts.updates
+        steps, weights = counts.steps, reward_weights(self.config.task.reward)
+
+        def after_step(step: Step) -> None:
+            for episode in step.episodes:
+                self._journal.episode(episode, counts.steps, weights)
+
+        trainer.iterate(after_step)
+        took = time.perf_counter() - began
+        self._figures = (
+            self._journal.means()
+            | {f"learner/{name}": value for name, value in trainer.metrics.items()}
+            | {f"schedule/{name}": value for name, value in schedules.items()}
+            | {"speed/steps_per_second": (counts.steps - steps) / took}
+            | {"speed/updates_per_second": (counts.updates - updates) / took}
+        )
+        self._journal.iteration(counts, self.seconds + took, self._figures)
+        if counts.updates and counts.steps // train.evaluate_every > steps // train.evaluate_every:
+            self._best, self._evaluated_at = self._evaluate(self.seconds + took), counts.steps
+        self.seconds += time.perf_counter() - began
+        wait = train.checkpoint_seconds and max(train.checkpoint_seconds, self._saving_took / _SAVING_SHARE)
+        if self.seconds - self._saved_at >= wait and not self.finished:
+            self.save()
+
+    def snapshot(self) -> Snapshot:
+        counts, spent = self._trainer.counts, self.seconds - self._began[0]
+        figures = self._figures | dataclasses.asdict(counts) | {"seconds": self.seconds}
+        if self._best:
+            figures["best_success"] = self._best.about["validation"]["success"]
+        limits = self._limits().values()
+        done = max((min(now / limit, 1.0) for _, now, limit in limits), default=None)
+        left = min(
+            (spent * max(limit - now, 0) / (now - first) for first, now, limit in limits if now > first),
+            default=None,
+        )
+        return Snapshot(done, left, figures)
+
+    def save(self) -> None:
+        began = time.perf_counter()
+        state = {
+            "trainer": self._trainer.state(),
+            "journal": self._journal.state(),
+            "seconds": self.seconds,
+            "best": self._best.state() if self._best else None,
+            "evaluated_at": self._evaluated_at,
+        }
+        save_checkpoint(self._folder.checkpoints, self._trainer.counts.iterations, self.config, state)
+        self._saving_took = time.perf_counter() - began
+        self._saved_at = self.seconds = self.seconds + self._saving_took
+
+    def finish(self) -> dict[str, Any]:
+        """Saves, then gives the last actor its chance to be the policy.
+
+        That closing evaluation comes after the checkpoint, so a run that stops and resumes is the unbroken run.
+        """
+        counts, seconds, best = self._trainer.counts, self.seconds, self._best
+        self.save()
+        if counts.updates and self._evaluated_at != counts.steps:
+            best = self._evaluate(seconds)
+        elif best:
+            best.save(self._folder.policy)
+        reached = [unit for unit, (_, now, limit) in self._limits().items() if now >= limit]
+        summary = {
+            "mode": "train",
+            "seconds": seconds,
+            **dataclasses.asdict(counts),
+            "limits_reached": reached,
+        }
+        return summary | {"recent": self._journal.means(), "policy": best.about if best else None}
+
+    def close(self) -> None:
+        self._journal.close()
+        self._judge.backend.close()
+
+    def _limits(self) -> dict[str, tuple[float, float, float]]:
+        """For each limit that is set: the count when this process began, the count now, and the limit."""
+        train, counts, (first_seconds, first) = self.config.train, self._trainer.counts, self._began
+        limits = {
+            "steps": (first.steps, counts.steps, train.steps),
+            "episodes": (first.episodes, counts.episodes, train.episodes),
+            "seconds": (first_seconds, self.seconds, train.seconds),
+        }
+        return {
+            unit: (began, now, limit) for unit, (began, now, limit) in limits.items() if limit is not None
+        }
+
+    def _evaluate(self, seconds: float) -> Policy:
+        """Scores the actor alone. Writes and returns the better of it and the best before it."""
+        config, counts = self.config, self._trainer.counts
+        policy = Policy(self._trainer.actor, policy_spec(config), {})
+        episodes = evaluation.fly_episodes(
+            self._judge, policy_pilot(self._judge, policy), config.train.evaluate_episodes
+        )
+        scores = evaluation.scores(episodes)
+        self._journal.evaluation(counts, seconds, scores)
+        about = {"seed": config.seed, "steps": counts.steps, "updates": counts.updates, "validation": scores}
+        best = dataclasses.replace(policy, about=about)
+        if self._best and self._best.about["validation"]["success"] > scores["success"]:
+            best = self._best
+        best.save(self._folder.policy)
+        return best
+
+    def _restore(self, checkpoint: State) -> None:
+        self.seconds = checkpoint["seconds"]
+        if self._trainer.restore(checkpoint["trainer"]):
+            self._best = Policy.from_state(checkpoint["best"]) if checkpoint["best"] else None
+            self._evaluated_at = checkpoint["evaluated_at"]
+        else:
+            self._say(
+                "The world has changed: the flights under way start again, and so does the choice of the best."
+            )

@@ -1,0 +1,25 @@
+"""The colours and units that every picture shares."""
+
+from uavel.kernels import Array
+
+TRAIL = "#f59e0b"
+START = "#38bdf8"
+GOAL = "#22c55e"
+CRASH = "#ef4444"
+
+OUTCOMES = {
+    "success": "Reached the goal",
+    "collision": "Crashed",
+    "timeout": "Ran out of time",
+    "lost": "Cut short",
+}
+
+
+def length_unit(bounds: Array) -> tuple[str, float]:
+    """The unit that suits a world, and the metres in it."""
+    return ("km", 1000.0) if (bounds[1] - bounds[0]).max() >= 5000 else ("m", 1.0)
+
+
+def in_units(metres: float, bounds: Array) -> str:
+    name, size = length_unit(bounds)
+    return f"{metres / size:,.1f} {name}"

@@ -1,0 +1,59 @@
+"""The few lines that a command ends with."""
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+_UV = ["uv", "run"] if "UV_RUN_RECURSION_DEPTH" in os.environ else []
+
+
+def command_line(*words: str | Path) -> str:
+    """A command to copy, in the form in which this one was typed."""
+    program = [*_UV, "main.py"] if _UV else ["python", "main.py"]
+    return shell_words(*(program if Path(sys.argv[0]).name == "main.py" else [*_UV, "uavel"]), *words)
+
+
+def shell_words(*words: str | Path) -> str:
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)([str(word) for word in words])
+
+
+def describe_scores(scores: Mapping[str, Any]) -> str:
+    low, high = scores["success_ci95"]
+    lines = [
+        f"Success {scores['success']:.1%} of {scores['episodes']:,} episodes (95% interval {low:.1%} to {high:.1%}); "
+        f"collision {scores['collision']:.1%}, timeout {scores['timeout']:.1%}.",
+        f"SPL {scores['spl']:.3f}, speed {scores['mean_speed']:.2f} m/s, altitude {scores['mean_altitude']:,.1f} m, "
+        f"distance {scores['distance']:,.1f} m"
+        + (f", {scores['cells']:.1f} cells." if "cells" in scores else "."),
+    ]
+    return "\n".join(lines)
+
+
+def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:
+    if summary["mode"] != "train":
+        flown = describe_scores(summary) if summary["episodes"] else "No episode was finished."
+        return f"{flown}\nPlots: {folder / 'plots'}\nScore it on 1,000 worlds: {command_line('evaluate', folder)}"
+    seconds, policy = summary["seconds"], summary["policy"]
+    lines = [
+        f"Trained for {seconds:,.0f} s: {summary['steps']:,} steps, {summary['episodes']:,} episodes, "
+        f"{summary['updates']:,} updates ({summary['updates'] / max(seconds, 1e-9):,.0f} a second)."
+    ]
+    longer = [f"train.{unit}={max(round(2 * summary[unit]), 60)}" for unit in summary["limits_reached"]]
+    further = {"Train further": command_line("resume", folder, *longer)}
+    if policy:
+        scores = policy["validation"]
+        lines.append(
+            f"Best policy: {scores['success']:.1%} success on {scores['episodes']} validation worlds."
+        )
+        further = {
+            "Watch it fly": command_line("run", folder, "mode=infer"),
+            "Score it": command_line("evaluate", folder),
+        } | further
+    else:
+        lines.append("It stopped before the first update, so there is no policy yet.")
+    further["See the curves"] = shell_words(*_UV, "tensorboard", "--logdir", folder)
+    return "\n".join([*lines, *(f"  {label + ':':<16}{command}" for label, command in further.items())])
