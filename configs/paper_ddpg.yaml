@@ -1,0 +1,46 @@
+# DDPG as published: paper_mep_ddpg.yaml without its expert (Hu et al., Sensors 20(7):1890, 2020).
+# docs/algorithms.md lists what we chose where the paper is silent. For a policy that flies well, use threats.yaml.
+
+environment: threats_20
+
+drone: {type: point_mass, radius: 0, max_speed: 103, control_period: 1}
+lidar: {range: 50000, azimuths: 8, fov_deg: 140, channels: 4, elevation_deg: [-15, 15]}
+
+task:
+  observation: paper
+  frame: world
+  reward:                  # equation 15
+    arrival: 100
+    collision: 200
+    progress: 20
+    heading: 20
+    low: 10
+    openness: 40
+    speed: 10
+    time: 0
+    closeness: 0
+
+agent:
+  type: ddpg
+  hidden: [100, 100]
+  gamma: 0.9
+  actor_learning_rate: 1e-4
+  critic_learning_rate: 1e-3
+  actor_tau: 0.1
+  critic_tau: 0.2
+  batch_size: 256
+  noise: 0.2
+  pool_size: 50000
+  # Our additions, switched off.
+  learning_rate_factor: 1
+  twin_critics: false
+  n_step: 1
+  saturation_penalty: 0
+
+train:
+  episodes: 5000
+  worlds: 1
+  rollout: 50              # one update a step, in chunks of 50
+  updates: 50
+  evaluate_every: 100000
+  evaluate_episodes: 100

@@ -1,0 +1,112 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from tests.conftest import make_env
+from uavel.engine import evaluation, pilots
+from uavel.tasks.env import Episode, Worlds
+from uavel.tasks.rewards import TERMS, reward_weights
+from uavel.tasks.sectors import nearest_by_sector
+
+
+def fly_out(env, action):
+    while not (step := env.step(np.array([action], float))).ended[0]:
+        pass
+    return step
+
+
+def test_the_papers_state_and_reward_are_as_published():
+    config, env = make_env(config="paper_ddpg", drones=1)
+    before = np.linalg.norm(env.goals.position[0] - env.readings.position[0])
+    step = env.step(np.array([[0.3, -0.5, 0.4]]))
+    position, velocity, ranges = env.readings.position[0], env.readings.velocity[0], env.readings.ranges[0]
+    to_goal, speed = env.goals.position[0] - position, np.linalg.norm(velocity)
+    yaw, pitch = np.arctan2(velocity[1], velocity[0]), np.arcsin(velocity[2] / speed)
+    state = [*(to_goal / (1e5, 1e5, 1e4)), yaw / np.pi, pitch / (np.pi / 2), speed / 103, *(ranges / 5e4)]
+    assert len(state) == 38
+    np.testing.assert_allclose(step.observation[0], state, atol=1e-6)
+    off_yaw = abs(np.angle(complex(*velocity[:2]) / complex(*to_goal[:2])))
+    off_pitch = abs(pitch - np.arcsin(to_goal[2] / np.linalg.norm(to_goal)))
+    reward = 20 * (before - np.linalg.norm(to_goal)) / 103 - 20 * (off_yaw + off_pitch) / 8
+    reward += 10 * (1 - position[2] / 1e4) + 40 * ranges.mean() / 5e4 + 10 * speed / 103
+    weights = reward_weights(config.task.reward)
+    assert step.terms[0] @ weights == pytest.approx(reward, rel=1e-5)
+    assert fly_out(env, (0, 0, -1)).terms[0] @ weights == -200
+
+
+@pytest.mark.parametrize(
+    ("action", "outcome", "terminal", "term"),
+    [((1, 0, 0), "success", True, "arrival"), ((0, 0, 1), "collision", True, "collision"), ((0, 0, 0), "timeout", False, "time")],
+)
+def test_crashes_and_arrivals_are_terminal_and_time_limits_are_not(empty_world, action, outcome, terminal, term):
+    _, env = make_env(empty_world, drones=1)
+    step = fly_out(env, action)
+    assert (step.episodes[0].outcome, step.terminal[0]) == (outcome, terminal)
+    assert abs(step.terms[0, TERMS.index(term)]) == 1
+    assert (np.count_nonzero(step.terms) == 1) == terminal
+    assert (step.episodes[0].seconds == pytest.approx(20 + 2 * 10)) == (outcome == "timeout")
+
+
+def test_a_step_that_the_simulator_lost_ends_the_episode_without_blame(empty_world, monkeypatch):
+    _, env = make_env(empty_world, drones=1)
+    env.step(np.zeros((1, 3)))
+    broken = dataclasses.replace(env.readings, lost=np.array([True]), collided=np.array([True]))
+    monkeypatch.setattr(env.backend, "step", lambda commands, active: broken)
+    step = env.step(np.zeros((1, 3)))
+    assert step.ended[0] and not step.terminal[0]
+    assert (step.episodes[0].outcome, step.episodes[0].steps, step.episodes[0].terms[1]) == ("lost", 1, 0)
+
+
+@pytest.mark.parametrize("frame", ["goal", "body", "world"])
+def test_actions_and_commands_are_inverses(frame):
+    _, env = make_env(f"task.frame={frame}")
+    actions = np.random.default_rng(0).uniform(-1, 1, (4, 3))
+    commands = env.task.commands(actions, env.readings, env.goals)
+    np.testing.assert_allclose(env.task.actions(commands, env.readings, env.goals), actions, atol=1e-6)
+    assert np.allclose(commands[:, :3], 3 * actions) == (frame == "world")
+
+
+@given(st.integers(0, 2**32), st.floats(-np.pi, np.pi))
+def test_a_hit_lands_in_the_sector_of_its_bearing_and_height(seed, heading):
+    random = np.random.default_rng(seed)
+    rotation, ray = Rotation.random(rng=random), Rotation.random(rng=random).apply([1, 0, 0])
+    x, y, z = rotation.apply(ray) * 4
+    turns = (np.angle(complex(x, y) * np.exp(-1j * heading)) + np.pi) / (2 * np.pi)
+    first, count = (0, 16) if abs(z) < 0.6 + 0.4 else (16, 4) if z > 0 else (20, 4)
+    rays, rotations = np.float32(ray[:, None]), np.ascontiguousarray(rotation.as_matrix()[None])
+    nearest = nearest_by_sector(np.float32([[4]]), rays, rotations, np.array([heading]), 10.0, 0.6, 16)[0]
+    assert sorted(nearest) == [4] + [10] * 23
+    assert nearest.argmin() in {first + int((turns + error) % 1 * count) for error in (-1e-3, 1e-3)}
+
+
+def test_training_validation_test_and_other_seeds_share_no_world():
+    sets = [make_env(f"seed={seed}", drones=32, worlds=worlds)[1] for worlds in Worlds for seed in (0, 1)]
+    assert len({tuple(goal) for env in sets for goal in env.goals.position}) == 32 * 6
+
+
+def test_every_batch_size_flies_the_same_episodes():
+    def flown(drones):
+        config, env = make_env(drones=drones)
+        return [(e.number, e.outcome, e.distance) for e in evaluation.fly_episodes(env, pilots.straight_pilot(env, config), 9)]
+
+    assert flown(1) == flown(4) == flown(9)
+    assert [number for number, _, _ in flown(4)] == list(range(9))
+
+
+def test_scores_match_a_hand_count():
+    flights = [("success", 10, 20), ("success", 5, 9), ("collision", 1, 1), ("timeout", 20, 0), ("lost", 1, 50)]
+    scores = evaluation.scores([Episode(0, 0, outcome, 1, seconds, flown, 10, 2, None) for outcome, seconds, flown in flights])
+    assert scores.pop("success_ci95") == pytest.approx([0.15, 0.85], abs=1e-3)
+    expected = {"episodes": 4, "success": 0.5, "collision": 0.25, "timeout": 0.25, "spl": 1.5 / 4}
+    assert scores == pytest.approx(expected | {"mean_speed": 4.8 / 4, "mean_altitude": 2, "distance": 7.5})
+
+
+def test_cells_count_the_ground_covered(write):
+    world = write("w.yaml", "bounds: {min: [-9, -9, 0], max: [30, 9, 9]}\nstart: [0.5, 1, 4]\ngoal: [20, 1, 4]")
+    config, env = make_env(f"environment={world}", drones=2)
+    assert evaluation.evaluate(env, pilots.straight_pilot(env, config), 3)["cells"] == 10
+    assert evaluation.evaluate(env, lambda: np.zeros((2, 3)), 3)["cells"] == 1

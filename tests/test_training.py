@@ -1,0 +1,164 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from tests.conftest import TINY, ScriptedLink, command, uavel
+from uavel.agents.policy import Policy
+from uavel.config.loading import load_config
+from uavel.engine import modes
+from uavel.engine.link import Order
+from uavel.engine.run_folder import RunFolder
+from uavel.errors import InputError, RunError
+from uavel.storage import load_state
+from uavel.tasks.rewards import TERMS
+
+STEPS = 1920  # 60 iterations, by which every pool has wrapped
+
+
+def train(*overrides, link=None):
+    return modes.train(load_config("config", [*TINY, *overrides]), link or ScriptedLink()).folder.path
+
+
+def resume(run, *overrides, link=None):
+    return modes.train(load_config(run / "config.yaml", overrides), link or ScriptedLink(), run)
+
+
+def checkpoints(run):
+    return sorted((run / "checkpoints").glob("*.npz"))
+
+
+def charts(run):
+    events = EventAccumulator(str(run / "tensorboard"), purge_orphaned_data=False).Reload()
+    return {tag: [(point.step, point.value) for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
+
+
+def outcome(run):
+    """All that a run leaves, less clock times."""
+    state = load_state(checkpoints(run)[-1], "checkpoint", 1)
+    lines = [line.split(" seconds=")[0] for line in (run / "train.log").read_text("utf-8").splitlines()]
+    return {
+        "trainer": state["trainer"],
+        "policy": Policy.load(run / "policy.npz").state(),
+        "episodes": (run / "episodes.csv").read_text(),
+        "log": [line for line in lines if not line.startswith("#")],
+        "charts": {tag: points for tag, points in charts(run).items() if not tag.startswith("speed")},
+    }
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return train(f"train.steps={STEPS}", f"output={tmp_path_factory.mktemp('unbroken')}")
+
+
+def test_a_run_folder_holds_what_the_manual_says(unbroken):
+    names = {"config.yaml", "train.log", "episodes.csv", "tensorboard", "checkpoints", "policy.npz", "summary.json"}
+    assert names <= {path.name for path in unbroken.iterdir()}
+    summary = json.loads((unbroken / "summary.json").read_text())
+    rows = list(csv.DictReader((unbroken / "episodes.csv").read_text().splitlines()))
+    assert (summary["steps"], summary["episodes"], len(outcome(unbroken)["log"])) == (STEPS, len(rows), 60)
+    assert float(rows[0]["return"]) == pytest.approx(sum(float(rows[0][f"reward_{term}"]) for term in TERMS), abs=1e-3)
+    tags = charts(unbroken)
+    wanted = {"episode/success", "episode/return", "learner/critic_loss", "learner/actor_loss", "learner/q", "schedule/k"}
+    assert wanted | {"speed/updates_per_second", *(f"reward/{term}" for term in TERMS)} <= set(tags)
+    assert [value for _, value in tags["schedule/eta"]] == pytest.approx([0.6, 0.6 - 0.3 * 0.64, 0.3])
+    assert summary["policy"]["validation"]["success"] == max(value for _, value in tags["evaluation/success"])
+
+
+def test_each_source_of_actions_fills_its_own_pool(unbroken):
+    added = outcome(unbroken)["trainer"]["explorer"]["pools"]["added"]
+    assert added / added.sum() == pytest.approx([0.62, 0.19, 0.19], abs=0.04)
+
+
+def test_a_stop_and_a_resume_in_a_new_process_change_no_bit(unbroken):
+    run = train("train.steps=700")
+    uavel("resume", run, f"train.steps={STEPS}")
+    np.testing.assert_equal(outcome(run), outcome(unbroken))
+    assert len(checkpoints(run)) == 2
+
+
+def test_another_seed_gives_another_run(unbroken):
+    assert outcome(train(f"train.steps={STEPS}", "seed=1"))["episodes"] != outcome(unbroken)["episodes"]
+
+
+def test_pausing_stepping_and_saving_change_no_bit(unbroken):
+    link = ScriptedLink({5: [Order.PAUSE], 9: [Order.STEP], 11: [Order.SAVE], 13: [Order.RESUME]})
+    run = train(f"train.steps={STEPS}", link=link)
+    assert [snapshot.figures["iterations"] for snapshot in link.snapshots[4:14]] == [5] * 5 + [6] * 4 + [7]
+    assert checkpoints(run)[0].stem.endswith("006")
+    np.testing.assert_equal(outcome(run), outcome(unbroken))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="POSIX signals")
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
+def test_a_signal_loses_nothing(unbroken, tmp_path, name, status):
+    saving = f"train.checkpoint_seconds={0 if name == 'SIGKILL' else 999}"
+    with subprocess.Popen(command("run", *TINY, saving, "train.rollout=4"), stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not any(log.stat().st_size > 3000 for log in tmp_path.glob("runs/*/train.log")):
+            time.sleep(0.002)
+        process.send_signal(getattr(signal, name))
+    assert process.returncode == status
+    (run,) = (tmp_path / "runs").iterdir()
+    steps = max(STEPS, 32 * (int(checkpoints(run)[-1].stem[-9:]) + 1))
+    resume(run, f"train.steps={steps}", "train.checkpoint_seconds=30")
+    np.testing.assert_equal(outcome(run), outcome(unbroken if steps == STEPS else train(f"train.steps={steps}")))
+
+
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(unbroken):
+    run, link = train("train.steps=1200", link=ScriptedLink({15: [Order.SAVE]})), ScriptedLink()
+    os.truncate(checkpoints(run)[-1], 5000)
+    resume(run, f"train.steps={STEPS}", link=link)
+    assert "damaged" in link.said[0]
+    np.testing.assert_equal(outcome(run), outcome(unbroken))
+
+
+def test_non_finite_values_stop_the_run_and_spare_its_files(monkeypatch):
+    run = train("train.steps=640")
+    good = {path: path.read_bytes() for path in [*checkpoints(run), run / "policy.npz"]}
+    monkeypatch.setattr("uavel.engine.trainer.reward_weights", lambda reward: np.full(len(TERMS), 1e30))
+    with pytest.raises(RunError, match="not finite"):
+        resume(run, "train.steps=9000", "train.checkpoint_seconds=0")
+    assert {path: path.read_bytes() for path in [*checkpoints(run), run / "policy.npz"]} == good
+
+
+@pytest.mark.parametrize("override", ["lidar.range=5", "agent.hidden=[8]", "seed=3", "agent.experts={other: {}}"])
+def test_a_resume_refuses_a_key_that_the_run_is_built_on(unbroken, override):
+    config = (unbroken / "config.yaml").read_text()
+    with pytest.raises(InputError, match=rf"^{override.partition('=')[0]}: this run was made with"):
+        resume(unbroken, override)
+    assert (unbroken / "config.yaml").read_text() == config
+
+
+def test_a_resume_can_move_to_another_world():
+    run, link = train("train.steps=320"), ScriptedLink()
+    assert resume(run, "environment=rooms", "train.steps=640", link=link).summary["steps"] == 640
+    assert any("world has changed" in text for text in link.said)
+
+
+def test_two_processes_cannot_share_a_run(unbroken):
+    with RunFolder(unbroken):
+        assert "another process" in uavel("resume", unbroken, status=2).stderr
+
+
+def test_untrained_weights_are_never_saved_or_flown():
+    run = train("train.steps=32")
+    assert not (run / "policy.npz").exists()
+    assert "no trained policy" in uavel("run", run, "mode=infer", status=2).stderr
+
+
+def test_pools_that_would_not_fit_are_refused_before_anything_starts(tmp_path):
+    with pytest.raises(InputError, match=r"agent\.pool_size.*limit is 16 GB"):
+        train("agent.pool_size=1e9")
+    assert not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize("agent", ["mep_ddpg", "ddpg"])
+def test_training_learns_to_pass_threats(agent):
+    config = load_config("threats", [f"agent.type={agent}", "train.seconds=null", "train.steps=200000"])
+    assert modes.train(config, ScriptedLink()).summary["policy"]["validation"]["success"] > 0.8

@@ -1,0 +1,47 @@
+"""A schema as Markdown tables, so that the docs list exactly the keys that there are."""
+
+import json
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from uavel.config.section import Section
+from uavel.config.validation import sections_in
+
+_BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
+
+
+def reference_tables(model: type[Section], prefix: str = "") -> str:
+    rows, nested = [], []
+    for name, field in model.model_fields.items():
+        sections = sections_in(field.annotation)
+        if field.description:
+            meaning = " ".join(field.description.split())
+            rows.append(f"| `{name}` | {_default(field)} | {_allowed(field)} | {meaning} |")
+        # A section with a default of its own, such as a schedule, is shown whole in its row.
+        if sections and not (isinstance(field.default, Section) and field.default.model_fields_set):
+            item = {dict: ".NAME", tuple: "[]"}.get(get_origin(field.annotation), "")
+            nested.append(reference_tables(sections[0], f"{prefix}{name}{item}."))
+    heading = f"### `{prefix[:-1]}`" if prefix else "### Top level"
+    table = "\n".join([heading, "", "| Key | Default | Allowed | Meaning |", "|---|---|---|---|", *rows, ""])
+    return "\n".join([table, *nested])
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    value: Any = field.default
+    if value is None or value == ():
+        return "unset"
+    if isinstance(value, Section):
+        value = value.model_dump()
+    elif isinstance(value, dict):
+        value = {name: {} for name in value}
+    return f"""`{json.dumps(value).replace('"', "")}`"""
+
+
+def _allowed(field: FieldInfo) -> str:
+    if get_origin(field.annotation) is Literal:
+        return ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
+    limits = [(sign, getattr(rule, name, None)) for rule in field.metadata for name, sign in _BOUNDS.items()]
+    return ", ".join(f"{sign} {limit:,.10g}" for sign, limit in limits if limit is not None)
