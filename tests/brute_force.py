@@ -26,7 +26,9 @@ def grid_distances(solid, origin, yaw, size, top, points):
     cos, sin = np.cos(yaw), np.sin(yaw)
     local = (points - (*origin, 0)) @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
     centres = (np.argwhere(solid)[:, ::-1] + 0.5) * size
-    level = np.linalg.norm(np.maximum(np.abs(local[:, None, :2] - centres) - size / 2, 0), axis=2).min(axis=1, initial=np.inf)
+    level = np.linalg.norm(np.maximum(np.abs(local[:, None, :2] - centres) - size / 2, 0), axis=2).min(
+        axis=1, initial=np.inf
+    )
     to_edge = np.minimum(local[:, :2], np.array(solid.shape[::-1]) * size - local[:, :2]).min(axis=1).clip(0)
     return np.hypot(np.minimum(level, to_edge), np.maximum(local[:, 2] - top, 0))
 

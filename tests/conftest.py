@@ -47,7 +47,12 @@ def command(*words):
 def uavel(*words, cwd=None, status=0, **environment):
     """Runs the real command in a process of its own."""
     done = subprocess.run(
-        command(*words), cwd=cwd, capture_output=True, encoding="utf-8", timeout=240, env=os.environ | environment
+        command(*words),
+        cwd=cwd,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=240,
+        env=os.environ | environment,
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
@@ -57,7 +62,8 @@ def uavel(*words, cwd=None, status=0, **environment):
 class ScriptedLink:
     """Gives the loop `script[n]` the n-th time that it asks for commands."""
 
-    def __init__(self, script=None):
+    def __init__(self, script=None, is_watched=False):
+        self.is_watched = is_watched
         self.script, self.asked, self.said, self.snapshots = script or {}, 0, [], []
 
     def commands(self, wait):
@@ -70,7 +76,7 @@ class ScriptedLink:
     def show(self, snapshot):
         self.snapshots.append(snapshot)
 
-    def say(self, text):
+    def say(self, text, is_error=False):
         self.said.append(text)
 
 

@@ -77,7 +77,9 @@ def test_the_lidar_reads_obstacles_and_bounds_in_the_drones_frame(backend):
         assert ranges.max() == platform.lidar_range
 
 
-@pytest.mark.parametrize(("command", "axis", "surface"), [((3, 0, 0, 0), 0, 6), ((0, -3, 0, 0), 1, -9), ((0, 0, -3, 0), 2, 0)])
+@pytest.mark.parametrize(
+    ("command", "axis", "surface"), [((3, 0, 0, 0), 0, 6), ((0, -3, 0, 0), 1, -9), ((0, 0, -3, 0), 2, 0)]
+)
 def test_contact_is_reported_where_it_happens_and_a_reset_clears_it(backend, command, axis, surface):
     backend.reset(ALL, SEEDS)
     readings = next(step for step in (hold(backend, command, 1) for _ in range(40)) if step.collided[0])

@@ -34,7 +34,9 @@ def test_the_expert_forgets_the_last_episodes_hits(empty_world):
         config, env = make_env(empty_world)
         expert = pilots.Expert(config.agent.experts["mpc"], env.platform)
         if haunted:
-            expert.sense(dataclasses.replace(env.readings, ranges=env.readings.ranges / 10), env.goals, env.fresh)
+            expert.sense(
+                dataclasses.replace(env.readings, ranges=env.readings.ranges / 10), env.goals, env.fresh
+            )
         expert.sense(env.readings, env.goals, env.fresh)
         return pilots.expert_actions(expert, env, env.active, np.random.default_rng(0))
 
@@ -44,5 +46,7 @@ def test_the_expert_forgets_the_last_episodes_hits(empty_world):
 
 @pytest.mark.parametrize("config", ["config", "threats"])
 def test_a_cautious_expert_flies_slower_than_a_bold_one(config):
-    bold, cautious = (score(config, "expert", 20, f"agent.experts={{one: {{speed: {speed}}}}}") for speed in (1, 0.6))
+    bold, cautious = (
+        score(config, "expert", 20, f"agent.experts={{one: {{speed: {speed}}}}}") for speed in (1, 0.6)
+    )
     assert cautious["mean_speed"] < 0.75 * bold["mean_speed"]

@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from tests.conftest import make_env
 from uavel.engine import evaluation, pilots
+from uavel.tasks.corridors import corridor_directions, free_lengths
 from uavel.tasks.env import Episode, Worlds
 from uavel.tasks.rewards import TERMS, reward_weights
-from uavel.tasks.sectors import nearest_by_sector
 
 
 def fly_out(env, action):
@@ -40,9 +40,15 @@ def test_the_papers_state_and_reward_are_as_published():
 
 @pytest.mark.parametrize(
     ("action", "outcome", "terminal", "term"),
-    [((1, 0, 0), "success", True, "arrival"), ((0, 0, 1), "collision", True, "collision"), ((0, 0, 0), "timeout", False, "time")],
+    [
+        ((1, 0, 0), "success", True, "arrival"),
+        ((0, 0, 1), "collision", True, "collision"),
+        ((0, 0, 0), "timeout", False, "time"),
+    ],
 )
-def test_crashes_and_arrivals_are_terminal_and_time_limits_are_not(empty_world, action, outcome, terminal, term):
+def test_crashes_and_arrivals_are_terminal_and_time_limits_are_not(
+    empty_world, action, outcome, terminal, term
+):
     _, env = make_env(empty_world, drones=1)
     step = fly_out(env, action)
     assert (step.episodes[0].outcome, step.terminal[0]) == (outcome, terminal)
@@ -71,16 +77,20 @@ def test_actions_and_commands_are_inverses(frame):
 
 
 @given(st.integers(0, 2**32), st.floats(-np.pi, np.pi))
-def test_a_hit_lands_in_the_sector_of_its_bearing_and_height(seed, heading):
+def test_a_corridor_ends_where_the_hull_would_first_touch_a_hit(seed, heading):
     random = np.random.default_rng(seed)
-    rotation, ray = Rotation.random(rng=random), Rotation.random(rng=random).apply([1, 0, 0])
-    x, y, z = rotation.apply(ray) * 4
-    turns = (np.angle(complex(x, y) * np.exp(-1j * heading)) + np.pi) / (2 * np.pi)
-    first, count = (0, 16) if abs(z) < 0.6 + 0.4 else (16, 4) if z > 0 else (20, 4)
-    rays, rotations = np.float32(ray[:, None]), np.ascontiguousarray(rotation.as_matrix()[None])
-    nearest = nearest_by_sector(np.float32([[4]]), rays, rotations, np.array([heading]), 10.0, 0.6, 16)[0]
-    assert sorted(nearest) == [4] + [10] * 23
-    assert nearest.argmin() in {first + int((turns + error) % 1 * count) for error in (-1e-3, 1e-3)}
+    rotation, rays = Rotation.random(rng=random), Rotation.random(60, rng=random).apply([1, 0, 0])
+    ranges, velocity = np.float32(random.uniform(1, 7, 60).clip(max=6)), random.normal(size=3)
+    scan = (ranges[None], np.float32(rays.T, order="C"), np.ascontiguousarray(rotation.as_matrix()[None]))
+    directions = corridor_directions(8)
+    lengths = free_lengths(*scan, velocity[None], np.array([heading]), directions, 6.0, 0.6)[0]
+
+    hits = (rotation.apply(rays) * ranges[:, None])[ranges < 6] * (1, 1, 0.7)
+    ways = np.vstack([Rotation.from_euler("z", heading).apply(directions.T), velocity * (1, 1, 0.7)])
+    for way, length in zip(ways / np.linalg.norm(ways, axis=1)[:, None], lengths, strict=True):
+        room = np.linalg.norm(np.linspace(0, length, 100)[:, None, None] * way - hits, axis=2).min(axis=1)
+        assert room.min() > 0.6 - 1e-3
+        assert length == 6 or room[-1] == pytest.approx(0.6, abs=1e-3)
 
 
 def test_training_validation_test_and_other_seeds_share_no_world():
@@ -91,22 +101,35 @@ def test_training_validation_test_and_other_seeds_share_no_world():
 def test_every_batch_size_flies_the_same_episodes():
     def flown(drones):
         config, env = make_env(drones=drones)
-        return [(e.number, e.outcome, e.distance) for e in evaluation.fly_episodes(env, pilots.straight_pilot(env, config), 9)]
+        return [
+            (e.number, e.outcome, e.distance)
+            for e in evaluation.fly_episodes(env, pilots.straight_pilot(env, config), 9)
+        ]
 
     assert flown(1) == flown(4) == flown(9)
     assert [number for number, _, _ in flown(4)] == list(range(9))
 
 
 def test_scores_match_a_hand_count():
-    flights = [("success", 10, 20), ("success", 5, 9), ("collision", 1, 1), ("timeout", 20, 0), ("lost", 1, 50)]
-    scores = evaluation.scores([Episode(0, 0, outcome, 1, seconds, flown, 10, 2, None) for outcome, seconds, flown in flights])
+    flights = [
+        ("success", 10, 20),
+        ("success", 5, 9),
+        ("collision", 1, 1),
+        ("timeout", 20, 0),
+        ("lost", 1, 50),
+    ]
+    scores = evaluation.scores(
+        [Episode(0, 0, outcome, 1, seconds, flown, 10, 2, None) for outcome, seconds, flown in flights]
+    )
     assert scores.pop("success_ci95") == pytest.approx([0.15, 0.85], abs=1e-3)
     expected = {"episodes": 4, "success": 0.5, "collision": 0.25, "timeout": 0.25, "spl": 1.5 / 4}
     assert scores == pytest.approx(expected | {"mean_speed": 4.8 / 4, "mean_altitude": 2, "distance": 7.5})
 
 
 def test_cells_count_the_ground_covered(write):
-    world = write("w.yaml", "bounds: {min: [-9, -9, 0], max: [30, 9, 9]}\nstart: [0.5, 1, 4]\ngoal: [20, 1, 4]")
+    world = write(
+        "w.yaml", "bounds: {min: [-9, -9, 0], max: [30, 9, 9]}\nstart: [0.5, 1, 4]\ngoal: [20, 1, 4]"
+    )
     config, env = make_env(f"environment={world}", drones=2)
     assert evaluation.evaluate(env, pilots.straight_pilot(env, config), 3)["cells"] == 10
     assert evaluation.evaluate(env, lambda: np.zeros((2, 3)), 3)["cells"] == 1

@@ -44,7 +44,12 @@ def test_the_point_mass_obeys_the_papers_equations(period):
 
 @pytest.mark.parametrize(
     ("key", "reading"),
-    [("dynamics=0.2", "position"), ("latency=0.2", "position"), ("lidar_noise=0.1", "ranges"), ("velocity_noise=0.1", "velocity")],
+    [
+        ("dynamics=0.2", "position"),
+        ("latency=0.2", "position"),
+        ("lidar_noise=0.1", "ranges"),
+        ("velocity_noise=0.1", "velocity"),
+    ],
 )
 @pytest.mark.parametrize("drone", ["quadrotor", "point_mass"])
 def test_only_training_is_randomised(key, reading, drone):

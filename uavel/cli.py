@@ -12,7 +12,7 @@ import typer
 from uavel.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from uavel.config.schema import Config
+    from uavel.config.config_file import ConfigFile
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
@@ -44,7 +44,7 @@ class PilotName(enum.StrEnum):
 @app.command()
 def run(words: Words = None) -> None:
     """Run a config's mode."""
-    _run(_load(words))
+    _run(_file(words))
 
 
 @app.command()
@@ -55,19 +55,14 @@ def resume(
     ] = None,
 ) -> None:
     """Continue training from the newest checkpoint."""
-    from uavel.config.loading import load_config
+    from uavel.config.config_file import ConfigFile
     from uavel.engine.run_folder import CONFIG_FILE, RunFolder
 
     if not RunFolder(folder).checkpoints.is_dir():
         raise InputError(
             f"{folder}: not a training run. Give a folder that holds config.yaml and checkpoints/."
         )
-    config = load_config(folder / CONFIG_FILE, overrides or [])
-    if config.mode != "train":
-        raise InputError(
-            f"mode: only training resumes. To fly this run, use: run {folder} mode={config.mode}"
-        )
-    _run(config, folder)
+    _run(ConfigFile(folder / CONFIG_FILE, overrides or []), folder)
 
 
 @app.command()
@@ -78,7 +73,7 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a pilot on worlds that training never draws."""
-    config = _load(words)
+    config = _file(words).load()
     from uavel.engine import modes
     from uavel.ui.summaries import describe_scores
 
@@ -89,7 +84,7 @@ def evaluate(
 @app.command()
 def check(words: Words = None) -> None:
     """Validate a config and its world, and run nothing."""
-    config = _load(words)
+    config = _file(words).load()
     from uavel.engine import modes
 
     modes.check(config, print)
@@ -133,21 +128,21 @@ def _say(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def _load(words: list[str] | None) -> "Config":
-    from uavel.engine.run_folder import load_run_or_config
+def _file(words: list[str] | None) -> "ConfigFile":
+    from uavel.engine.run_folder import config_file_of
 
     words = words or []
     is_named = bool(words) and ("=" not in words[0] or Path(words[0]).exists())
-    return load_run_or_config(words[0] if is_named else None, words[is_named:])
+    return config_file_of(words[0] if is_named else None, words[is_named:])
 
 
-def _run(config: "Config", resume: Path | None = None) -> None:
-    from uavel.ui.runner import run_mode
-    from uavel.ui.summaries import describe_run
-    from uavel.ui.terminal import Terminal
+def _run(file: "ConfigFile", resume: Path | None = None) -> None:
+    config = file.load()
+    if resume and config.mode != "train":
+        raise InputError(
+            f"mode: only training resumes. To fly this run, use: run {resume} mode={config.mode}"
+        )
+    from uavel.ui.launch import launch
 
-    with Terminal() as terminal:
-        folder, summary = run_mode(config, terminal, resume)
-    print(describe_run(folder.path, summary))
-    if terminal.interrupted:
+    if launch(config, file, resume):
         raise typer.Exit(INTERRUPTED)

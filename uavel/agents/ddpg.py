@@ -29,7 +29,7 @@ class Knobs(NamedTuple):
         return Knobs(actor_rate * learning_rate_factor, critic_rate * learning_rate_factor, *rest)
 
 
-METRICS = ("critic_loss", "actor_loss", "q")
+METRICS = ("critic_loss", "actor_loss", "q", "actor_learning_rate", "critic_learning_rate")
 
 
 class Ddpg:
@@ -111,7 +111,9 @@ class Ddpg:
         self.actor.soften(knobs.actor_tau)
         for critic in self.critics:
             critic.soften(knobs.critic_tau)
-        return tf.stack([critic_losses[0], actor_loss, q])
+        return tf.stack(
+            [critic_losses[0], actor_loss, q, knobs.actor_learning_rate, knobs.critic_learning_rate]
+        )
 
 
 def _as_layers(weights: list[tf.Tensor]) -> Layers:

@@ -35,11 +35,15 @@ OWN = 0  # the agent's pool; the experts' follow
 
 
 class Pools:
-    def __init__(self, layout: Layout, capacities: Sequence[int], drones: int) -> None:
+    def __init__(
+        self, layout: Layout, capacities: Sequence[int], drones: int, recorded: Sequence[Array] = ()
+    ) -> None:
+        """Each of `recorded` holds the rows of one more expert pool, which never changes."""
         self.layout = layout
-        self._edges = np.cumsum([0, *capacities])
-        self._rows = np.zeros((self._edges[-1], layout.width), np.float32)
-        self._added = np.zeros(len(capacities), np.int64)
+        self._lay_out(np.cumsum([0, *capacities, *map(len, recorded)]))
+        for pool, rows in enumerate(recorded, len(capacities)):
+            self._added[pool] = len(rows)
+            self.rows(pool)[:] = rows
         # Each drone's last steps, waiting for the rewards that follow them. A source of −1 marks a free place.
         self._open = np.zeros((drones, layout.n_step, layout.width), np.float32)
         self._open_sources = np.full((drones, layout.n_step), -1)
@@ -47,6 +51,9 @@ class Pools:
     @property
     def sizes(self) -> Array:
         return np.minimum(self._added, np.diff(self._edges))
+
+    def rows(self, pool: int) -> Array:
+        return self._rows[self._edges[pool] :][: self.sizes[pool]]
 
     def add(
         self,
@@ -85,18 +92,25 @@ class Pools:
 
     def state(self) -> State:
         """The rows are views, to spare memory: save them before the next step."""
-        rows = {str(pool): self._rows[self._edges[pool] :][:size] for pool, size in enumerate(self.sizes)}
         return {
-            "rows": rows,
+            "rows": {str(pool): self.rows(pool) for pool in range(len(self._added))},
+            "edges": self._edges,
             "added": self._added.copy(),
             "open": self._open.copy(),
             "sources": self._open_sources.copy(),
         }
 
     def restore(self, state: State) -> None:
+        """Recorded pools come back too, so a run outlives the recordings that it began with."""
+        if not np.array_equal(self._edges, state["edges"]):
+            self._lay_out(state["edges"])
         self._added[:], self._open[:], self._open_sources[:] = state["added"], state["open"], state["sources"]
-        for pool, size in enumerate(self.sizes):
-            self._rows[self._edges[pool] :][:size] = state["rows"][str(pool)]
+        for pool in range(len(self._added)):
+            self.rows(pool)[:] = state["rows"][str(pool)]
+
+    def _lay_out(self, edges: Array) -> None:
+        self._edges, self._added = edges, np.zeros(len(edges) - 1, np.int64)
+        self._rows = np.zeros((edges[-1], self.layout.width), np.float32)
 
 
 @kernel

@@ -52,7 +52,7 @@ class Document:
             place = "command line"
         else:
             place = f"{self.source}, line {self.lines[stated]}" if stated else self.source
-        return InputError(f"{place}: {dotted(path)}: {message}" if path else f"{place}: {message}")
+        return InputError(": ".join(filter(None, (place, dotted(path), message))))
 
 
 def dotted(path: KeyPath) -> str:

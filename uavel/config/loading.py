@@ -40,13 +40,24 @@ def config_from(document: Document, folder: Path, overrides: Sequence[str] = ())
         world = shipped.find_yaml(config.environment, "world", bases("environment"), named).resolve()
     except InputError as error:
         raise document.problem(("environment",), str(error)) from None
-    models = [base / Path(config.infer.model).expanduser() for base in bases("infer", "model")]
-    model = next((path for path in models if path.is_file() or (path / "policy.npz").is_file()), None)
+
+    def located(name: str, *key: str) -> str | None:
+        paths = (base / Path(name).expanduser() for base in bases(*key))
+        return next((str(path.resolve()) for path in paths if path.exists()), None)
+
+    model = located(config.infer.model, "infer", "model")
+    is_model = model and (
+        Path(model).is_file() or Path(model, "checkpoints").is_dir() or Path(model, "policy.npz").exists()
+    )
     return with_values(
         config,
         {
             "environment": world.stem if world.parent == shipped.ENVIRONMENTS else str(world),
-            "infer.model": str(model.resolve()) if model else config.infer.model,
+            "starts": config.starts and (located(config.starts, "starts") or config.starts),
+            "agent.recordings": [
+                located(name, "agent", "recordings") or name for name in config.agent.recordings
+            ],
+            "infer.model": model if is_model else config.infer.model,
         },
     )
 
@@ -62,6 +73,7 @@ def with_values(config: Config, values: Mapping[str, Any]) -> Config:
     document = Document("", config.model_dump())
     for key, value in values.items():
         document.override(key, value)
+    document.overridden.clear()  # so that a message names the key alone
     return validate(document, Config)
 
 

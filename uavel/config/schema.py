@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from uavel.config.section import SPAN, Count, Fraction, KeyProblem, Length, Margin, Section, Whole
 
@@ -92,16 +92,16 @@ class RewardConfig(Section):
 class TaskConfig(Section):
     type: Literal["reach"] = "reach"
     """`reach`: fly to a goal without touching anything."""
-    observation: Literal["sectors", "rays", "paper"] = "sectors"
-    """How the policy sees the lidar: the nearest hit in each level sector, ray by ray, or as in the paper."""
+    observation: Literal["corridors", "rays", "paper"] = "corridors"
+    """How the policy sees the lidar: how far it could fly in each of some directions, ray by ray, or as in the paper."""
     frame: Literal["goal", "body", "world"] = "goal"
     """Where x points, for observations and actions: at the goal, along the nose, or east. z is always up."""
-    sectors: Count = Field(32, ge=4, le=1024)
-    """Sectors at the drone's own level. There are a quarter as many above it, and below it."""
+    corridors: Count = Field(32, ge=4, le=1024)
+    """Level directions. There are a quarter as many that climb, as many that sink, and one along the velocity."""
     scale: Length = 1.5
     """The distance at which a hit reads as half close, m."""
     margin: Length = 0.5
-    """Room to keep around the hull, m: where `closeness` starts to cost, and how thick the drone's level is."""
+    """Room to keep around the hull, m: `closeness` starts to cost there, and corridors keep a fifth of it."""
     reward: RewardConfig = RewardConfig()
 
 
@@ -179,11 +179,22 @@ class AgentConfig(Section):
     """k, the experts' share of each batch."""
     experts: dict[Name, ExpertConfig] = Field({"mpc": ExpertConfig()}, max_length=32)
     """MPC-SA experts by name, each with a pool of its own. `--pilot expert` flies the first."""
+    recordings: tuple[Text, ...] = Field((), max_length=32)
+    """Further expert pools: each a flight recorded in `move_around`, or a folder of them."""
+
+    @field_validator("recordings", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value or ()
 
     @model_validator(mode="after")
     def _has_experts(self) -> Self:
-        if self.type == "mep_ddpg" and not self.experts:
+        if self.type == "mep_ddpg" and not (self.experts or self.recordings):
             raise KeyProblem("experts", "mep_ddpg needs an expert. Name one, or set agent.type to ddpg.")
+        if self.type != "mep_ddpg" and self.recordings:
+            raise KeyProblem(
+                "recordings", "only mep_ddpg learns from experts. Set agent.type, or remove them."
+            )
         return self
 
 
@@ -225,21 +236,23 @@ class TrainConfig(Section):
 class InferConfig(Section):
     model: Text = "latest"
     """A run folder, a policy file, a shipped policy's name, or `latest`: the newest under `output` that fits."""
-    episodes: Count = Field(10, le=100_000)
-    """Episodes to fly."""
+    episodes: Count | None = None
+    """Episodes to fly. Unset: 10, or with a window until it is closed."""
 
 
 class Config(Section):
-    mode: Literal["train", "infer"] = "train"
-    """What to do."""
+    mode: Literal["move_around", "train", "infer"] = "train"
+    """Fly by keyboard, learn a policy, or fly a saved one."""
     seed: Whole = Field(0, ge=0, lt=2**32)
     """The same seed gives the same run."""
-    display: Literal["auto", "none"] = "auto"
-    """Whether to show a window."""
+    display: Literal["auto", "window", "none"] = "auto"
+    """`auto` opens the window where there is a screen."""
     output: Text = "runs"
     """Each run gets a new folder in here."""
     environment: Text = "forest"
     """A name in `environments/`, or the path of a world file or a ROS map's YAML."""
+    starts: Text | None = None
+    """A file of start poses, such as `move_around` stores. It replaces the world's own starts."""
     backend: BackendConfig = BackendConfig()
     drone: DroneConfig = DroneConfig()
     lidar: LidarConfig = LidarConfig()
@@ -255,6 +268,8 @@ class Config(Section):
                 "train.randomize.latency",
                 f"may be at most drone.control_period, {self.drone.control_period:g} s.",
             )
+        if self.mode == "move_around" and self.display == "none":
+            raise KeyProblem("display", "move_around is flown in a window. Set it to auto.")
         if self.lidar.range <= self.drone.radius:
             raise KeyProblem("lidar.range", f"must reach past drone.radius, {self.drone.radius:g} m.")
         return self

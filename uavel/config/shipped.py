@@ -7,7 +7,8 @@ from pathlib import Path
 from uavel.errors import InputError, suggest
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-ROOT = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent  # a wheel, or a clone
+IS_INSTALLED = (_PACKAGE / "shipped").is_dir()  # from a wheel; else this is a clone
+ROOT = _PACKAGE / "shipped" if IS_INSTALLED else _PACKAGE.parent
 CONFIGS, ENVIRONMENTS, POLICIES = ROOT / "configs", ROOT / "environments", ROOT / "policies"
 
 

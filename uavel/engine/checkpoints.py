@@ -9,7 +9,7 @@ from uavel.config.schema import Config
 from uavel.engine.setup import experts_of
 from uavel.errors import InputError, RunError
 from uavel.storage import DamagedFileError, State, load_state, save_state
-from uavel.tasks.reach import policy_spec
+from uavel.tasks.reach import recording_spec
 
 FORMAT = 1
 KEPT = 2
@@ -17,12 +17,16 @@ KEPT = 2
 
 def fixed_keys(config: Config) -> dict[str, Any]:
     """The keys that the networks, the pools and the random streams are built on."""
-    keys = ["mode", "seed", "drone.radius", "task.margin", "train.worlds"]
-    keys += [f"agent.{key}" for key in ("type", "hidden", "twin_critics", "n_step", "pool_size")]
+    keys = ["mode", "seed", "train.worlds"]
+    keys += [
+        f"agent.{key}" for key in ("type", "hidden", "twin_critics", "n_step", "pool_size", "recordings")
+    ]
     keys += [f"agent.experts.{name}.{key}" for name in experts_of(config) for key in ("pool_size", "memory")]
     values = config.flat()
     return (
-        policy_spec(config) | {"agent.experts": list(experts_of(config))} | {key: values[key] for key in keys}
+        recording_spec(config)
+        | {"agent.experts": list(experts_of(config))}
+        | {key: values[key] for key in keys}
     )
 
 

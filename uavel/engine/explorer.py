@@ -1,5 +1,7 @@
 """Gathers experience (Algorithm 1): the noisy actor or, with probability η, an expert, each into its own pool."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from uavel.agents.expert import Expert
@@ -8,15 +10,16 @@ from uavel.agents.pools import OWN, Pools
 from uavel.config.schema import Config
 from uavel.engine.pilots import expert_actions
 from uavel.engine.setup import experts_of, layout_of, pool_sizes
+from uavel.kernels import Array
 from uavel.storage import State
 from uavel.tasks.env import Env, Step
 
 
 class Explorer:
-    def __init__(self, config: Config, env: Env) -> None:
+    def __init__(self, config: Config, env: Env, demonstrations: Sequence[Array]) -> None:
         self.env = env
         self.experts = {name: Expert(expert, env.platform) for name, expert in experts_of(config).items()}
-        self.pools = Pools(layout_of(config), pool_sizes(config), env.drones)
+        self.pools = Pools(layout_of(config), pool_sizes(config), env.drones, demonstrations)
 
     def step(self, actor: Layers, noise: float, eta: float, random: np.random.Generator) -> Step:
         """One step of every drone. The caller resets those that ended."""

@@ -1,6 +1,8 @@
 """One drone's episode, frame by frame, for plots and for the window."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +13,25 @@ from uavel.tasks.env import Env, Step
 # Columns of a frame.
 TIME, FLOWN = 0, 1
 POSITION, VELOCITY, ROTATION, RANGES = slice(2, 5), slice(5, 8), slice(8, 17), slice(17, None)
+
+
+class Pose(NamedTuple):
+    """A moment of a flight, between two frames."""
+
+    frame: int  # the last one passed
+    seconds: float
+    flown: float
+    position: Array
+    velocity: Array
+    rotation: Array
+    ranges: Array  # the nearest frame's scan, and where that was taken
+    scan_position: Array
+    scan_rotation: Array
+    outcome: str | None  # once the end is reached
+
+    @property
+    def yaw(self) -> float:
+        return math.atan2(self.rotation[1, 0], self.rotation[0, 0])
 
 
 @dataclass(frozen=True)
@@ -31,6 +52,20 @@ class Flight:
     def heights(self) -> Array:
         return self.positions[:, 2] - self.scene.bounds[0, 2]
 
+    def pose_at(self, seconds: float) -> Pose:
+        frames, last = self.frames, len(self.frames) - 1
+        index = max(int(np.searchsorted(frames[:, TIME], seconds, "right")) - 1, 0)
+        before, after = frames[index], frames[min(index + 1, last)]
+        share = (seconds - before[TIME]) / (after[TIME] - before[TIME]) if index < last else 0.0
+        now, scan = before + share * (after - before), after if share > 0.5 else before
+        left, _, right = np.linalg.svd(now[ROTATION].reshape(3, 3))  # the nearest true rotation
+        motion = (now[TIME], now[FLOWN], now[POSITION], now[VELOCITY], left @ right)
+        lidar = (scan[RANGES], scan[POSITION], scan[ROTATION].reshape(3, 3))
+        return Pose(index, *motion, *lidar, self.outcome if index == last else None)
+
+    def until(self, pose: Pose) -> "Flight":
+        return replace(self, frames=self.frames[: pose.frame + 1], outcome=pose.outcome)
+
 
 class FlightRecorder:
     """Follows drone 0 through one episode, from where it is now."""
@@ -42,6 +77,10 @@ class FlightRecorder:
         self._count = 0
         self.outcome: str | None = None
         self._add(0.0, 0.0)
+
+    @property
+    def seconds(self) -> float:
+        return float(self._frames[self._count - 1, TIME])
 
     def follow(self, step: Step) -> None:
         """Call it after each step, before any reset."""

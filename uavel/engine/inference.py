@@ -4,58 +4,59 @@ from collections.abc import Callable
 from typing import Any
 
 from uavel.config.schema import Config
+from uavel.config.tuning import Value
 from uavel.engine.evaluation import scores
-from uavel.engine.flight import Flight, FlightRecorder
-from uavel.engine.link import Snapshot
-from uavel.engine.logs import EpisodeTable
+from uavel.engine.flight import Flight
+from uavel.engine.link import Command, Snapshot
 from uavel.engine.pilots import Pilot
-from uavel.engine.run_folder import RunFolder
-from uavel.tasks.env import Env, Episode
-from uavel.tasks.rewards import reward_weights
+from uavel.engine.solo import Solo
+
+HEADLESS_EPISODES = 10
 
 
 class Inference:
-    def __init__(
-        self, config: Config, env: Env, pilot: Pilot, folder: RunFolder, landed: Callable[[Flight], None]
-    ) -> None:
+    def __init__(self, solo: Solo, pilot: Pilot, is_watched: bool, landed: Callable[[Flight], None]) -> None:
         """`landed` is given each flight as it ends."""
-        self.config, self._env, self._pilot, self._landed = config, env, pilot, landed
-        self._table = EpisodeTable(folder.path, {})
-        self._recorder = FlightRecorder(env)
-        self._episodes: list[Episode] = []
-        self._steps = 0
+        self._solo, self._pilot, self._is_watched, self._landed = solo, pilot, is_watched, landed
+
+    @property
+    def config(self) -> Config:
+        return self._solo.config
 
     @property
     def finished(self) -> bool:
-        return len(self._episodes) >= self.config.infer.episodes
+        return (self._done() or 0) >= 1
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._solo.is_waiting
 
     def advance(self) -> None:
-        if self._recorder.outcome:
-            self._env.reset(~self._env.active)
-            self._recorder = FlightRecorder(self._env)
-        step = self._env.step(self._pilot())
-        self._steps += 1
-        self._recorder.follow(step)
-        for episode in step.episodes:
-            self._episodes.append(episode)
-            self._table.add(episode, self._steps, reward_weights(self.config.task.reward))
-            self._landed(self._recorder.flight())
+        solo, env = self._solo, self._solo.env
+        solo.prepare()
+        if solo.fly(env.task.commands(self._pilot(), env.readings, env.goals)).episodes:
+            self._landed(solo.recorder.flight())
+
+    def handle(self, command: Command) -> None:
+        self._solo.handle(command)
+
+    def retune(self, config: Config, changes: dict[str, Value]) -> None:
+        self._solo.retune(config)
 
     def snapshot(self) -> Snapshot:
-        figures: dict[str, float] = {"episodes": len(self._episodes), "steps": self._steps}
-        if self._episodes:
-            figures["episode/success"] = sum(e.outcome == "success" for e in self._episodes) / len(
-                self._episodes
-            )
-        return Snapshot(
-            len(self._episodes) / self.config.infer.episodes, None, figures, self._recorder.flight()
-        )
+        return self._solo.snapshot(self._done())
 
-    def save(self) -> None:
-        self._table.flush()
+    def save(self) -> str:
+        self._solo.table.flush()
+        self._solo.folder.write_summary(self.finish())
+        return f"Saved the scores so far in {self._solo.folder.path}"
 
     def finish(self) -> dict[str, Any]:
-        return {"mode": "infer", **scores(self._episodes)}
+        return {"mode": "infer", **scores(self._solo.episodes)}
 
     def close(self) -> None:
-        self._table.close()
+        self._solo.table.close()
+
+    def _done(self) -> float | None:
+        limit = self.config.infer.episodes or (None if self._is_watched else HEADLESS_EPISODES)
+        return len(self._solo.episodes) / limit if limit else None

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from uavel.agents.schedules import Counts
+from uavel.config.tuning import Value
+from uavel.engine.link import Curves
 from uavel.engine.logs import EpisodeTable, Lengths, TensorBoardLog, TextLog
 from uavel.kernels import Array
 from uavel.storage import State
@@ -15,6 +17,7 @@ from uavel.tasks.rewards import TERMS
 
 RECENT = 500  # episodes in each running mean, as in the paper
 _CHART_EVERY = 20  # iterations
+_CURVE_POINTS = 300  # each time that the steps grow by a factor of e
 _SCORES = ("success", "collision", "timeout", "spl", "mean_speed", "mean_altitude")
 _MEANS = (
     "success",
@@ -34,6 +37,7 @@ class Journal:
         lengths: Lengths = state["lengths"] if state else {}
         self._recent = state["recent"] if state else np.zeros((RECENT, len(_TAGS)))
         self._count: int = state["count"] if state else 0
+        self.curves = Curves(**state["curves"]) if state else Curves(np.zeros((0, 3)), np.zeros((0, 2)))
         self._log = TextLog(folder / "train.log", lengths)
         self._episodes = EpisodeTable(folder, lengths)
         self._evaluations = TextLog(
@@ -80,8 +84,25 @@ class Journal:
         )
         if counts.iterations % _CHART_EVERY == 1:
             self.chart(counts.steps, figures)
+            self.plot(counts.steps)
+
+    def plot(self, step: int) -> None:
+        """Adds a point to the curves, which stay short by growing coarser."""
+        curve, means = self.curves.training, self.means()
+        if means and not (len(curve) and step - curve[-1, 0] < step / _CURVE_POINTS):
+            point = (step, means["episode/success"], means["episode/return"])
+            self.curves = self.curves._replace(training=np.vstack([curve, point]))
+
+    def tuned(self, step: int, changes: Mapping[str, Value]) -> None:
+        for key, value in changes.items():
+            self.note(f"tuned at step {step}: {key} = {value}")
+        self.chart(
+            step, {f"tuned/{key}": value for key, value in changes.items() if isinstance(value, int | float)}
+        )
 
     def evaluation(self, counts: Counts, seconds: float, scores: Mapping[str, Any]) -> None:
+        point = (counts.steps, scores["success"])
+        self.curves = self.curves._replace(evaluations=np.vstack([self.curves.evaluations, point]))
         self._evaluations.row((counts.steps, counts.updates, seconds, *(scores[name] for name in _SCORES)))
         self.note(
             f"evaluation at step {counts.steps}: success {scores['success']:.1%} of {scores['episodes']} episodes"
@@ -96,7 +117,12 @@ class Journal:
         return {name: length for file in self._files for name, length in file.flush().items()}
 
     def state(self) -> State:
-        return {"lengths": self.flush(), "recent": self._recent.copy(), "count": self._count}
+        return {
+            "lengths": self.flush(),
+            "recent": self._recent.copy(),
+            "count": self._count,
+            "curves": self.curves._asdict(),
+        }
 
     def close(self) -> None:
         for file in self._files:

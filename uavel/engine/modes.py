@@ -7,60 +7,75 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
+from uavel.config.config_file import ConfigFile
 from uavel.config.schema import Config
 from uavel.engine import evaluation
 from uavel.engine.checkpoints import load_checkpoint
-from uavel.engine.flight import Flight
+from uavel.engine.flight import Flight, FlightRecorder
 from uavel.engine.inference import Inference
-from uavel.engine.link import Link
-from uavel.engine.loop import run_loop
+from uavel.engine.keyboard_flight import KeyboardFlight
+from uavel.engine.link import Link, Snapshot
+from uavel.engine.loop import Session, run_loop
 from uavel.engine.models import find_policy
 from uavel.engine.pilots import BASELINES, Pilot, policy_pilot
 from uavel.engine.run_folder import RunFolder
-from uavel.engine.setup import check_training_memory, open_env, open_world
+from uavel.engine.setup import check_training_memory, demonstrations_of, open_env, open_world
+from uavel.engine.solo import Solo
 from uavel.tasks.env import Env, Worlds
 
 
 class Result(NamedTuple):
-    folder: RunFolder
+    folder: Path
     summary: dict[str, Any]
+    last: Snapshot
 
 
-def train(config: Config, link: Link, resume: Path | None = None) -> Result:
+def train(config: Config, link: Link, file: ConfigFile | None = None, resume: Path | None = None) -> Result:
     with contextlib.ExitStack() as stack:
         stack.enter_context(threadpool_limits(1))  # the learner has the other core
         folder = stack.enter_context(RunFolder(resume)) if resume else None
         checkpoint = load_checkpoint(folder.checkpoints, config, link.say) if folder else None
         world = open_world(config)
         check_training_memory(config, world)
+        demonstrations = [] if checkpoint else demonstrations_of(config)
         link.say("Preparing the simulator (the first run ever also compiles it)…")
         env = open_env(config, world, config.train.worlds, Worlds.TRAINING)
         folder = folder or stack.enter_context(RunFolder.create(config))
         link.say(f"Loading TensorFlow. The run is in {folder.path}")
+        if link.is_watched:
+            link.show(Snapshot(config, folder.path, {}, FlightRecorder(env).flight()))
         from uavel.engine.trainer import Trainer  # imports TensorFlow, which takes seconds
         from uavel.engine.training import Training
 
-        trainer = stack.enter_context(contextlib.closing(Trainer(config, env)))
-        training = stack.enter_context(
-            contextlib.closing(Training(trainer, world, folder, checkpoint, link.say))
-        )
+        trainer = stack.enter_context(contextlib.closing(Trainer(config, env, demonstrations)))
+        training = Training(trainer, world, folder, checkpoint, link.say)
         del checkpoint  # as large as the pools
         if training.finished:
             link.say(
                 "This run has reached its limit. To train it further, raise train.seconds, steps or episodes."
             )
-        run_loop(training, link)
-        return _finished(folder, training.finish())
+        else:
+            link.say("Training.")
+        return _run(training, folder, link, file)
 
 
-def infer(config: Config, link: Link, landed: Callable[[RunFolder, Flight], None]) -> Result:
-    with contextlib.ExitStack() as stack:
-        env, pilot = _test_flight(config, "policy", 1, link.say)
-        stack.callback(env.backend.close)
-        folder = stack.enter_context(RunFolder.create(config))
-        inference = Inference(config, env, pilot, folder, lambda flight: landed(folder, flight))
-        run_loop(stack.enter_context(contextlib.closing(inference)), link)
-        return _finished(folder, inference.finish())
+def infer(
+    config: Config, link: Link, file: ConfigFile | None, landed: Callable[[RunFolder, Flight], None]
+) -> Result:
+    env, pilot = _test_flight(config, "policy", 1, link.say)
+    with contextlib.closing(env.backend), RunFolder.create(config) as folder:
+        solo = Solo(config, env, folder, link.is_watched)
+        return _run(
+            Inference(solo, pilot, link.is_watched, lambda flight: landed(folder, flight)), folder, link, file
+        )
+
+
+def move_around(config: Config, link: Link, file: ConfigFile | None = None) -> Result:
+    """It flies worlds of the training set, so that no recording holds a world that a policy is scored on."""
+    env = open_env(config, open_world(config), 1, Worlds.TRAINING)
+    with contextlib.closing(env.backend), RunFolder.create(config) as folder:
+        link.say("Fly with W A S D and the arrows.")
+        return _run(KeyboardFlight(Solo(config, env, folder, link.is_watched)), folder, link, file)
 
 
 def evaluate(config: Config, pilot_name: str, episodes: int, say: Callable[[str], None]) -> dict[str, Any]:
@@ -74,6 +89,7 @@ def check(config: Config, say: Callable[[str], None]) -> None:
     world = open_world(config)
     if config.mode == "train":
         check_training_memory(config, world)
+        demonstrations_of(config)
     if config.mode == "infer":
         say(f"Policy: {find_policy(config)[1]}")
     open_env(config, world, 1, Worlds.TEST).backend.close()
@@ -94,6 +110,9 @@ def _test_flight(
     return env, policy_pilot(env, policy)
 
 
-def _finished(folder: RunFolder, summary: dict[str, Any]) -> Result:
-    folder.write_summary(summary)
-    return Result(folder, summary)
+def _run(session: Session, folder: RunFolder, link: Link, file: ConfigFile | None) -> Result:
+    with contextlib.closing(session):
+        run_loop(session, link, file)
+        summary = session.finish()
+        folder.write_summary(summary)
+        return Result(folder.path, summary, session.snapshot())

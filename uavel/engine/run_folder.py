@@ -11,7 +11,8 @@ from typing import Any, Self
 
 import filelock
 
-from uavel.config.loading import load_config, to_yaml
+from uavel.config.config_file import ConfigFile
+from uavel.config.loading import find_config, to_yaml
 from uavel.config.schema import Config
 from uavel.errors import InputError
 from uavel.storage import write_text
@@ -25,6 +26,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.policy, self.checkpoints, self.plots = path / POLICY_FILE, path / "checkpoints", path / "plots"
+        self.starts = path / "starts.yaml"
         self._lock = filelock.FileLock(path / ".lock", blocking=False, thread_local=False)
 
     @staticmethod
@@ -69,9 +71,9 @@ class RunFolder:
         write_text(self.path / "summary.json", json.dumps({"format": 1} | summary, indent=2) + "\n")
 
 
-def load_run_or_config(name: str | None, overrides: Sequence[str]) -> Config:
-    """A training run's folder stands for its config, set to fly its own policy."""
+def config_file_of(name: str | None, overrides: Sequence[str]) -> ConfigFile:
+    """A run's folder stands for its config; a training run's is set to fly its own policy."""
     if name is None or not (Path(name) / CONFIG_FILE).is_file():
-        return load_config(name, overrides)
+        return ConfigFile(find_config(name), overrides)
     own = [f"infer.model={Path(name).resolve()}"] if RunFolder(Path(name)).checkpoints.is_dir() else []
-    return load_config(Path(name) / CONFIG_FILE, [*own, *overrides])
+    return ConfigFile(Path(name) / CONFIG_FILE, [*own, *overrides])

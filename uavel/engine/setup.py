@@ -1,12 +1,16 @@
 """Builds what a config describes, and refuses what would not fit in memory."""
 
+from pathlib import Path
+
 from uavel.agents.pools import Layout
+from uavel.agents.recordings import read_demonstrations
 from uavel.config.loading import world_path
 from uavel.config.schema import Config, ExpertConfig
 from uavel.errors import InputError
 from uavel.hal.factory import open_backend
+from uavel.kernels import Array
 from uavel.tasks.env import Env, Worlds
-from uavel.tasks.reach import ACTION_SIZE, Reach, observation_size
+from uavel.tasks.reach import ACTION_SIZE, Reach, observation_size, recording_spec
 from uavel.tasks.rewards import TERMS
 from uavel.world import shapes
 from uavel.world.world import World, load_world
@@ -16,12 +20,13 @@ MAX_WORKING_BYTES = 2 * 2**30
 
 
 def open_world(config: Config) -> World:
-    return load_world(world_path(config))
+    return load_world(world_path(config), Path(config.starts) if config.starts else None)
 
 
 def open_env(config: Config, world: World, drones: int, worlds: Worlds) -> Env:
-    backend = open_backend(config, world, drones, training=worlds == Worlds.TRAINING)
-    return Env(backend, Reach(config.task, backend.platform), config.seed, worlds)
+    is_free_flight = config.mode == "move_around" and worlds == Worlds.TRAINING
+    backend = open_backend(config, world, drones, training=worlds == Worlds.TRAINING and not is_free_flight)
+    return Env(backend, Reach(config.task, backend.platform), config.seed, worlds, timed=not is_free_flight)
 
 
 def experts_of(config: Config) -> dict[str, ExpertConfig]:
@@ -36,6 +41,11 @@ def layout_of(config: Config) -> Layout:
 
 def pool_sizes(config: Config) -> list[int]:
     return [config.agent.pool_size, *(expert.pool_size for expert in experts_of(config).values())]
+
+
+def demonstrations_of(config: Config) -> list[Array]:
+    spec, layout = recording_spec(config), layout_of(config)
+    return [read_demonstrations(Path(name), spec, layout) for name in config.agent.recordings]
 
 
 def check_training_memory(config: Config, world: World) -> None:

@@ -6,7 +6,7 @@ streams follow from the seed and i. So the result never depends on which thread 
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -17,6 +17,7 @@ from uavel.agents.schedules import Counts, scheduled
 from uavel.config.schema import Config
 from uavel.engine.explorer import Explorer
 from uavel.errors import RunError
+from uavel.kernels import Array
 from uavel.storage import State
 from uavel.tasks.env import Env, Step
 from uavel.tasks.rewards import reward_weights
@@ -33,9 +34,9 @@ class NonFiniteError(RunError):
 
 
 class Trainer:
-    def __init__(self, config: Config, env: Env) -> None:
+    def __init__(self, config: Config, env: Env, demonstrations: Sequence[Array]) -> None:
         self.config, self.counts = config, Counts()
-        self.explorer = Explorer(config, env)
+        self.explorer = Explorer(config, env, demonstrations)
         self.learner = Ddpg(
             config.agent, self.explorer.pools.layout, self._random(_WEIGHTS), config.train.device
         )
@@ -49,14 +50,14 @@ class Trainer:
         self.config, self._batches = config, None
 
     def schedules(self) -> dict[str, float]:
-        agent, has_experts = self.config.agent, bool(self.explorer.experts)
+        agent = self.config.agent
         return {
-            "eta": scheduled(agent.eta, self.counts) * has_experts,
-            "k": scheduled(agent.k, self.counts) * has_experts,
+            "eta": scheduled(agent.eta, self.counts) * bool(self.explorer.experts),
+            "k": scheduled(agent.k, self.counts) * (agent.type == "mep_ddpg"),
             "learning_rate_factor": scheduled(agent.learning_rate_factor, self.counts),
         }
 
-    def iterate(self, after_step: Callable[[Step], None]) -> None:
+    def iterate(self, before_step: Callable[[], None], after_step: Callable[[Step], None]) -> None:
         """`after_step` sees each step before the drones that ended in it are reset."""
         config, counts, env = self.config, self.counts, self.explorer.env
         schedules, learning = self.schedules(), None
@@ -68,6 +69,7 @@ class Trainer:
             counts.updates += config.train.updates
         random = self._random(_ACTING)
         for _ in range(config.train.rollout):
+            before_step()
             step = self.explorer.step(self.actor, config.agent.noise, schedules["eta"], random)
             counts.steps += env.drones
             counts.episodes += len(step.episodes)

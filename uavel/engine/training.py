@@ -7,10 +7,12 @@ from typing import Any
 
 from uavel.agents.policy import Policy
 from uavel.config.schema import Config
+from uavel.config.tuning import Value
 from uavel.engine import evaluation
 from uavel.engine.checkpoints import save_checkpoint
+from uavel.engine.flight import FlightRecorder
 from uavel.engine.journal import Journal
-from uavel.engine.link import Snapshot
+from uavel.engine.link import Command, Curves, NextFlight, Snapshot
 from uavel.engine.pilots import policy_pilot
 from uavel.engine.run_folder import RunFolder
 from uavel.engine.setup import open_env
@@ -25,6 +27,8 @@ _SAVING_SHARE = 0.025  # of the time, at most
 
 
 class Training:
+    is_waiting = False  # training never slows down for its watcher
+
     def __init__(
         self,
         trainer: Trainer,
@@ -48,10 +52,16 @@ class Training:
         self._figures: dict[str, float] = self._journal.means()
         self._began = (self.seconds, dataclasses.replace(trainer.counts))
         self._saved_at, self._saving_took = self.seconds, 0.0
+        self._recorder = FlightRecorder(trainer.explorer.env)
+        self._wants_next_flight = False
 
     @property
     def config(self) -> Config:
         return self._trainer.config
+
+    @property
+    def curves(self) -> Curves:
+        return self._journal.curves
 
     @property
     def finished(self) -> bool:
@@ -62,11 +72,16 @@ class Training:
         counts, schedules, updates = trainer.counts, trainer.schedules(), trainer.counts.updates
         steps, weights = counts.steps, reward_weights(self.config.task.reward)
 
+        def before_step() -> None:
+            if self._wants_next_flight and trainer.explorer.env.fresh[0]:
+                self._recorder, self._wants_next_flight = FlightRecorder(trainer.explorer.env), False
+
         def after_step(step: Step) -> None:
+            self._recorder.follow(step)
             for episode in step.episodes:
                 self._journal.episode(episode, counts.steps, weights)
 
-        trainer.iterate(after_step)
+        trainer.iterate(before_step, after_step)
         took = time.perf_counter() - began
         self._figures = (
             self._journal.means()
@@ -83,9 +98,18 @@ class Training:
         if self.seconds - self._saved_at >= wait and not self.finished:
             self.save()
 
+    def handle(self, command: Command) -> None:
+        self._wants_next_flight |= isinstance(command, NextFlight)
+
+    def retune(self, config: Config, changes: dict[str, Value]) -> None:
+        self._folder.write_config(config)  # which is what a resume reads
+        self._trainer.retune(config)
+        self._journal.tuned(self._trainer.counts.steps, changes)
+
     def snapshot(self) -> Snapshot:
         counts, spent = self._trainer.counts, self.seconds - self._began[0]
         figures = self._figures | dataclasses.asdict(counts) | {"seconds": self.seconds}
+        figures |= {f"schedule/{name}": value for name, value in self._trainer.schedules().items()}
         if self._best:
             figures["best_success"] = self._best.about["validation"]["success"]
         limits = self._limits().values()
@@ -94,9 +118,11 @@ class Training:
             (spent * max(limit - now, 0) / (now - first) for first, now, limit in limits if now > first),
             default=None,
         )
-        return Snapshot(done, left, figures)
+        return Snapshot(
+            self.config, self._folder.path, figures, self._recorder.flight(), done, left, self.curves
+        )
 
-    def save(self) -> None:
+    def save(self) -> str:
         began = time.perf_counter()
         state = {
             "trainer": self._trainer.state(),
@@ -108,6 +134,7 @@ class Training:
         save_checkpoint(self._folder.checkpoints, self._trainer.counts.iterations, self.config, state)
         self._saving_took = time.perf_counter() - began
         self._saved_at = self.seconds = self.seconds + self._saving_took
+        return f"Saved a checkpoint at step {self._trainer.counts.steps:,}."
 
     def finish(self) -> dict[str, Any]:
         """Saves, then gives the last actor its chance to be the policy.
@@ -116,6 +143,7 @@ class Training:
         """
         counts, seconds, best = self._trainer.counts, self.seconds, self._best
         self.save()
+        self._journal.plot(counts.steps)
         if counts.updates and self._evaluated_at != counts.steps:
             best = self._evaluate(seconds)
         elif best:

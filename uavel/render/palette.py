@@ -1,11 +1,17 @@
 """The colours and units that every picture shares."""
 
+from PIL import ImageColor
+
 from uavel.kernels import Array
 
 TRAIL = "#f59e0b"
 START = "#38bdf8"
 GOAL = "#22c55e"
 CRASH = "#ef4444"
+RAY, RAY_HIT = "#4da3ff", "#ff4545"
+
+PAGE, CARD, RAISED, LINE = "#0d1117", "#161c26", "#263041", "#303b4e"
+TEXT, MUTED, ACCENT = "#e8edf4", "#97a4b8", "#4da3ff"
 
 OUTCOMES = {
     "success": "Reached the goal",
@@ -13,6 +19,10 @@ OUTCOMES = {
     "timeout": "Ran out of time",
     "lost": "Cut short",
 }
+
+
+def rgb(colour: str) -> tuple[int, ...]:
+    return ImageColor.getrgb(colour)
 
 
 def length_unit(bounds: Array) -> tuple[str, float]:

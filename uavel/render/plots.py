@@ -1,6 +1,5 @@
 """The plots that a run saves."""
 
-import csv
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from matplotlib.patches import Circle
 
 from uavel.engine.flight import FLOWN, TIME, Flight
 from uavel.engine.journal import RECENT
+from uavel.engine.link import Curves
 from uavel.render import palette
 from uavel.render.floorplan import floorplan
 
@@ -25,35 +25,20 @@ def save_flight_plots(flight: Flight, folder: Path, name: str) -> list[Path]:
     return paths
 
 
-def save_learning_curves(run: Path, path: Path) -> None:
-    """Success and return against steps, from the run's own tables."""
-    episodes, evaluations = (
-        _columns(run / "episodes.csv", "outcome", "return"),
-        _columns(run / "evaluations.csv", "success"),
-    )
+def save_learning_curves(curves: Curves, path: Path) -> None:
     figure = Figure((7, 5.5), layout="constrained")
     top, bottom = figure.subplots(2, sharex=True)
-    steps, outcomes, returns = episodes
-    every = slice(None, None, len(steps) // 2000 + 1)
-    for axes, values in ((top, 100.0 * (outcomes == "success")), (bottom, returns.astype(float))):
-        sums = np.concatenate([[0], np.cumsum(values)])
-        ends = np.arange(1, len(values) + 1)
-        begins = np.maximum(ends - RECENT, 0)
-        means = (sums[ends] - sums[begins]) / (ends - begins)
-        axes.plot(steps.astype(float)[every], means[every], label=f"Training, last {RECENT} episodes")
-        axes.grid(alpha=0.3)
-    top.plot(evaluations[0].astype(float), 100 * evaluations[1].astype(float), "o", label="The policy alone")
+    steps, success, returns = curves.training.T
+    top.plot(steps, 100 * success, label=f"Training, last {RECENT} episodes")
+    top.plot(curves.evaluations[:, 0], 100 * curves.evaluations[:, 1], "o", label="The policy alone")
     top.set(ylabel="Success (%)", ylim=(-2, 102))
     top.legend(loc="best")
+    bottom.plot(steps, returns)
     bottom.set(xlabel="Steps", ylabel="Return")
+    for axes in (top, bottom):
+        axes.grid(alpha=0.3)
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=_DPI)
-
-
-def _columns(path: Path, *names: str) -> np.ndarray:
-    with path.open(newline="", encoding="utf-8") as file:
-        rows = [[row[name] for name in ("step", *names)] for row in csv.DictReader(file)]
-    return np.array(rows, str).reshape(-1, 1 + len(names)).T
 
 
 def _trajectory(flight: Flight) -> Figure:

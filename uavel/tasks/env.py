@@ -49,9 +49,10 @@ _EPISODE_BITS = 30
 class Env:
     """Nothing resets by itself, so no transition ever spans two episodes."""
 
-    def __init__(self, backend: Backend, task: Reach, seed: int, worlds: Worlds) -> None:
+    def __init__(self, backend: Backend, task: Reach, seed: int, worlds: Worlds, timed: bool = True) -> None:
         self.backend, self.task, self.platform = backend, task, backend.platform
         self.drones = backend.platform.drones
+        self._overtime = -1e-6 if timed else np.inf  # seconds past the time limit
         self._first_seed = (worlds << 32 | seed) << _EPISODE_BITS
         self._tally = np.zeros((self.drones, _TERMS + len(TERMS)))
         self.restart()
@@ -103,7 +104,9 @@ class Env:
         tally[:, _TERMS:] += terms * flown[:, None]
 
         terminal = (arrived | after.collided) & flown
-        ended = terminal | (active & (after.lost | (tally[:, _SECONDS] >= self.goals.time_limit - 1e-6)))
+        ended = terminal | (
+            active & (after.lost | (tally[:, _SECONDS] >= self.goals.time_limit + self._overtime))
+        )
         self.active = active & ~ended
         episodes = [self._episode(drone, arrived[drone]) for drone in ended.nonzero()[0].tolist()]
         return Step(self.observation, terms, terminal, ended, after.lost, episodes)

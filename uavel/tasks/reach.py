@@ -1,5 +1,6 @@
 """The `reach` task: fly to a goal without touching anything."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,8 @@ from uavel.config.schema import Config, TaskConfig
 from uavel.hal.backend import COMMAND_SIZE, YAW_RATE, Goals, Platform, Readings
 from uavel.hal.vectors import direction_angles, length, turned, wrapped
 from uavel.kernels import Array
+from uavel.tasks.corridors import corridor_count, corridor_directions, free_lengths
 from uavel.tasks.rewards import Move, reward_terms
-from uavel.tasks.sectors import nearest_by_sector, sector_count
 
 ACTION_SIZE = 3
 _OWN_STATE = 10  # values before the lidar's
@@ -28,18 +29,25 @@ def policy_spec(config: Config) -> dict[str, Any]:
     ]
     keys += ["lidar.range", "lidar.azimuths", "lidar.fov_deg", "lidar.channels", "lidar.elevation_deg"]
     keys += ["drone.load_factor"] if config.drone.type == "point_mass" else []
-    keys += {"paper": [], "rays": ["task.scale"], "sectors": ["task.scale", "task.sectors", "task.margin"]}[
-        config.task.observation
-    ]
+    keys += {
+        "paper": [],
+        "rays": ["task.scale"],
+        "corridors": ["task.scale", "task.corridors", "task.margin"],
+    }[config.task.observation]
     values = config.flat()
     return {key: values[key] for key in keys}
+
+
+def recording_spec(config: Config) -> dict[str, Any]:
+    """Stored experience holds crashes and reward terms as well, which depend on two more keys."""
+    return policy_spec(config) | {"drone.radius": config.drone.radius, "task.margin": config.task.margin}
 
 
 def observation_size(config: TaskConfig, rays: int) -> int:
     sizes = {
         "paper": 6 + rays,
         "rays": _OWN_STATE + rays,
-        "sectors": _OWN_STATE + sector_count(config.sectors),
+        "corridors": _OWN_STATE + corridor_count(config.corridors),
     }
     return sizes[config.observation]
 
@@ -49,6 +57,7 @@ class Reach:
 
     def __init__(self, config: TaskConfig, platform: Platform) -> None:
         self._config, self._platform = config, platform
+        self._corridors = corridor_directions(config.corridors)
         self.observation_size = observation_size(config, platform.rays.shape[1])
 
     def observe(self, readings: Readings, goals: Goals) -> Array:
@@ -71,13 +80,13 @@ class Reach:
         observation[:, 4] = config.scale / (config.scale + distance)
         observation[:, 5:8] = turned(readings.velocity, -heading) / platform.max_speed
         observation[:, 8:10] = 2 * turned(readings.rotation[:, :, 2], -heading)[:, :2]
-        ranges = readings.ranges
-        if config.observation == "sectors":
-            band = platform.radius + config.margin / 2
-            ranges = nearest_by_sector(
-                ranges, platform.rays, readings.rotation, heading, platform.lidar_range, band, config.sectors
-            )
-        observation[:, _OWN_STATE:] = config.scale / (config.scale + np.maximum(ranges - platform.radius, 0))
+        if config.observation == "corridors":
+            scan = (readings.ranges, platform.rays, readings.rotation, readings.velocity)
+            width = platform.radius + config.margin * float(os.environ.get("M", 0.2))
+            room = free_lengths(*scan, heading, self._corridors, platform.lidar_range, width)
+        else:
+            room = np.maximum(readings.ranges - platform.radius, 0)
+        observation[:, _OWN_STATE:] = config.scale / (config.scale + room)
         return observation
 
     def commands(self, actions: Array, readings: Readings, goals: Goals) -> Array:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from uavel.config.config_file import ConfigFile
 from uavel.config.schema import Config
 from uavel.engine import modes
 from uavel.engine.flight import Flight
@@ -11,13 +12,16 @@ from uavel.engine.run_folder import RunFolder
 PLOTTED_FLIGHTS = 20  # a plot takes longer than the flight
 
 
-def run_mode(config: Config, link: Link, resume: Path | None = None) -> modes.Result:
+def run_mode(config: Config, link: Link, file: ConfigFile | None, resume: Path | None) -> modes.Result:
+    if config.mode == "move_around":
+        return modes.move_around(config, link, file)
     if config.mode == "infer":
-        return modes.infer(config, link, _plot_flight)
-    result = modes.train(config, link, resume)
-    from uavel.render.plots import save_learning_curves  # Matplotlib is slow to import
+        return modes.infer(config, link, file, _plot_flight)
+    result = modes.train(config, link, file, resume)
+    if result.last.curves:
+        from uavel.render.plots import save_learning_curves  # Matplotlib is slow to import
 
-    save_learning_curves(result.folder.path, result.folder.plots / "learning.png")
+        save_learning_curves(result.last.curves, RunFolder(result.folder).plots / "learning.png")
     return result
 
 

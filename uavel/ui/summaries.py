@@ -34,7 +34,14 @@ def describe_scores(scores: Mapping[str, Any]) -> str:
 
 
 def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:
-    if summary["mode"] != "train":
+    if summary["mode"] == "move_around":
+        kept = [f"starts={folder / 'starts.yaml'}"] * bool(summary["starts"])
+        kept += [f"agent.recordings={folder / 'recordings'}"] * bool(summary["recordings"])
+        return (
+            f"Stored {summary['starts']} start poses and {summary['recordings']} recordings.\n"
+            f"Train {'with them' if kept else 'here'}: {command_line('run', folder, 'mode=train', *kept)}"
+        )
+    if summary["mode"] == "infer":
         flown = describe_scores(summary) if summary["episodes"] else "No episode was finished."
         return f"{flown}\nPlots: {folder / 'plots'}\nScore it on 1,000 worlds: {command_line('evaluate', folder)}"
     seconds, policy = summary["seconds"], summary["policy"]

@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any, Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from uavel.engine.link import Command, Order, Snapshot
-
 if TYPE_CHECKING:
     from rich.progress import TaskID
+
+    from uavel.engine.link import Command, Snapshot
 
 _BAR_SECONDS, _LINE_SECONDS = 0.25, 10.0
 
 
 class Terminal:
     """A Link. Inside `with`, Ctrl-C and SIGTERM ask the loop to save and stop."""
+
+    is_watched = False
 
     def __init__(self) -> None:
         self.console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -46,7 +48,9 @@ class Terminal:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
-    def commands(self, wait: bool) -> list[Command]:
+    def commands(self, wait: bool) -> list["Command"]:
+        from uavel.engine.link import Order  # not above: Ctrl-C must be caught before numba loads
+
         return [Order.STOP] if self.interrupted else []
 
     def wants_snapshot(self) -> bool:
@@ -54,7 +58,7 @@ class Terminal:
             _BAR_SECONDS if self.console.is_terminal else _LINE_SECONDS
         )
 
-    def show(self, snapshot: Snapshot) -> None:
+    def show(self, snapshot: "Snapshot") -> None:
         self._shown_at = time.monotonic()
         if not self.console.is_terminal:
             self.say(
@@ -68,7 +72,7 @@ class Terminal:
             self._task, completed=snapshot.done or 0, description=describe(snapshot), refresh=True
         )
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, is_error: bool = False) -> None:
         self.console.print(text)
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
@@ -76,13 +80,13 @@ class Terminal:
         self.interrupted = True
 
 
-def describe(snapshot: Snapshot) -> str:
+def describe(snapshot: "Snapshot") -> str:
     figures, parts = snapshot.figures, []
     if "episode/success" in figures:
         parts.append(f"success {figures['episode/success']:.0%}")
     if "best_success" in figures:
         parts.append(f"best {figures['best_success']:.0%}")
-    parts.append(f"{figures['steps']:,.0f} steps")
+    parts.append(f"{figures.get('steps', 0):,.0f} steps")
     if snapshot.seconds_left is not None:
         parts.append(f"{datetime.timedelta(seconds=round(snapshot.seconds_left))} left")
     return ", ".join(parts)

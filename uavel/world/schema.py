@@ -19,6 +19,7 @@ from uavel.config.section import (
 )
 
 MAX_OBSTACLES = 100_000
+MAX_STARTS = 1000
 SMALLEST_ROOM = 1.6  # times the widest door
 
 Shape = Literal["sphere", "cylinder", "box"]
@@ -113,6 +114,18 @@ class Map(Section):
     """Height of the walls and, unless `bounds` says otherwise, of the ceiling."""
 
 
+class StartPose(Section):
+    position: Point
+    """Where the drone starts."""
+    heading_deg: float | None = Field(None, ge=-360, le=360)
+    """Where its nose points, anticlockwise from x. Unset, it is drawn."""
+
+
+class StartsFile(Section):
+    starts: tuple[StartPose, ...] = Field(min_length=1, max_length=MAX_STARTS)
+    """A list of `{position: [x, y, z], heading_deg: 0}`."""
+
+
 class MissionRules(Section):
     start_height: Span | None = None
     """Height of drawn starts above the ground. Unset: from a quarter to two thirds of the world's."""
@@ -146,6 +159,8 @@ class WorldFile(Section):
     """A floorplan."""
     start: Point | None = None
     """Where every episode starts. Unset, a free place is drawn."""
+    starts: tuple[StartPose, ...] = Field((), max_length=MAX_STARTS)
+    """Several starts instead: each episode takes one at random."""
     goal: Point | None = None
     """Where every episode ends. Unset, a place that can be reached is drawn."""
     mission: MissionRules = MissionRules()
@@ -156,6 +171,8 @@ class WorldFile(Section):
             raise KeyProblem(
                 "bounds", "missing. Add `bounds: {min: [-20, -20, 0], max: [20, 20, 8]}`, or a map."
             )
+        if self.start and self.starts:
+            raise KeyProblem("starts", "cannot stand beside `start`. Keep one of them.")
         if len(self.obstacles) + sum(group.count for group in self.scatter) > MAX_OBSTACLES:
             raise KeyProblem(
                 "scatter", f"a world may hold at most {MAX_OBSTACLES:,} obstacles. Lower a count."

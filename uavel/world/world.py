@@ -1,19 +1,21 @@
 """A world file, read: what is fixed in it, and how the rest is drawn for each episode."""
 
 import hashlib
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from uavel.config.document import Document, read_document
+from uavel.config.document import Document, KeyPath, read_document
 from uavel.config.validation import validate
 from uavel.errors import InputError
 from uavel.kernels import Array
 from uavel.world import generators
 from uavel.world.grid import Grid
 from uavel.world.ros_map import read_ros_map
-from uavel.world.schema import Map, WorldFile
+from uavel.world.schema import Map, StartPose, StartsFile, WorldFile
 
 
 @dataclass(frozen=True)
@@ -26,12 +28,27 @@ class Scene:
 
 
 @dataclass(frozen=True)
+class StatedPlace:
+    """A start or a goal that a file gives."""
+
+    position: Array
+    heading: float | None  # rad
+    document: Document
+    key: KeyPath
+
+    def problem(self, message: str) -> InputError:
+        return self.document.problem(self.key, message)
+
+
+@dataclass(frozen=True)
 class World:
     document: Document
     file: WorldFile
     bounds: Array
     fixed_shapes: Array
     grid: Grid | None
+    starts: list[StatedPlace]
+    goal: StatedPlace | None
 
     @property
     def is_random(self) -> bool:
@@ -61,13 +78,14 @@ class World:
     def fingerprint(self) -> str:
         """Changes when the world does, but not when its file is moved or its comments are edited."""
         digest = hashlib.sha256(self.file.model_dump_json(exclude={"map"}, exclude_defaults=True).encode())
+        digest.update(repr([(start.position.tolist(), start.heading) for start in self.starts]).encode())
         if self.grid:
             digest.update(repr(self.grid.pose).encode() + self.grid.cells.tobytes())
         return digest.hexdigest()
 
 
-def load_world(path: Path) -> World:
-    """Reads a world file or a ROS map."""
+def load_world(path: Path, starts_path: Path | None = None) -> World:
+    """Reads a world file or a ROS map. A file of start poses takes the place of the world's own."""
     document = read_document(path)
     is_ros_map = bool({"image", "resolution"} & document.data.keys())
     file = WorldFile(map=Map(file=path.name)) if is_ros_map else validate(document, WorldFile)
@@ -84,4 +102,22 @@ def load_world(path: Path) -> World:
         assert grid  # the schema asks for bounds or a map
         corners = grid.corners()
         bounds = np.array([[*corners.min(axis=0), ground], [*corners.max(axis=0), grid.pose[5]]])
-    return World(document, file, bounds, generators.listed(file.obstacles, bounds), grid)
+    starts = _poses(document, file.starts)
+    if starts_path:
+        starts = _poses(stored := read_document(starts_path), validate(stored, StartsFile).starts)
+    elif file.start:
+        starts = [StatedPlace(np.array(file.start), None, document, ("start",))]
+    goal = StatedPlace(np.array(file.goal), None, document, ("goal",)) if file.goal else None
+    return World(document, file, bounds, generators.listed(file.obstacles, bounds), grid, starts, goal)
+
+
+def _poses(document: Document, poses: Sequence[StartPose]) -> list[StatedPlace]:
+    return [
+        StatedPlace(
+            np.array(pose.position),
+            pose.heading_deg and math.radians(pose.heading_deg),
+            document,
+            ("starts", n),
+        )
+        for n, pose in enumerate(poses)
+    ]

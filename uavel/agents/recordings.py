@@ -1,0 +1,68 @@
+"""Recorded flights, as demonstrations for an expert pool."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from uavel.agents.policy import first_difference
+from uavel.agents.pools import Layout, Pools
+from uavel.errors import InputError
+from uavel.kernels import Array
+from uavel.storage import DamagedFileError, load_state, save_state
+
+FORMAT = 1
+
+
+class Recording(NamedTuple):
+    """One row per step. Reward terms are unweighted."""
+
+    observations: Array
+    actions: Array
+    terms: Array
+    following: Array
+    terminal: Array  # a crash or an arrival
+    ended: Array  # the next row does not follow on from this one
+
+    def save(self, path: Path, spec: dict[str, Any]) -> None:
+        save_state(path, "recording", FORMAT, {"spec": spec, "steps": self._asdict()})
+
+
+def read_demonstrations(path: Path, spec: dict[str, Any], layout: Layout) -> Array:
+    """The pool rows of a recording, or of every recording in a folder or in its `recordings` folder."""
+    files = sorted(path.glob("recordings/*.npz")) or sorted(path.glob("*.npz")) if path.is_dir() else [path]
+    if not files or not files[0].is_file():
+        raise InputError(
+            f"agent.recordings: there is no recording at {path}. Press R in move_around to make one."
+        )
+    recordings = [_load(file, spec, layout) for file in files]
+    pools = Pools(layout, [1, sum(len(recording.ended) for recording in recordings)], drones=1)
+    expert, not_lost = np.array([1]), np.array([False])
+    for recording in recordings:
+        for row in range(len(recording.ended)):
+            pools.add(expert, *(column[row : row + 1] for column in recording), not_lost)
+    return pools.rows(1)
+
+
+def _load(path: Path, spec: dict[str, Any], layout: Layout) -> Recording:
+    state = load_state(path, "recording", FORMAT)
+    widths = (layout.observation_size, layout.action_size, layout.term_count, layout.observation_size)
+    try:
+        if key := first_difference(state["spec"], spec):
+            raise InputError(
+                f"{path}: it was recorded with {key}={state['spec'].get(key)}, and this config has {spec.get(key)}. "
+                "Set the key back, or record again."
+            )
+        steps = Recording(**state["steps"])
+        values = [np.array(column, np.float32) for column in steps[:4]]
+        terminal, ended = (np.array(column, bool) for column in steps[4:])
+        shapes = [(len(ended), width) for width in widths] + [ended.shape[:1]] * 2
+        is_sound = [column.shape for column in steps] == shapes and all(
+            np.isfinite(each).all() for each in values
+        )
+        ended[-1] = True
+    except (KeyError, TypeError, ValueError, IndexError, AttributeError):
+        is_sound = False
+    if not is_sound:
+        raise DamagedFileError(f"{path}: damaged: its steps do not match its own spec.")
+    return Recording(values[0], values[1], values[2], values[3], terminal, ended)

@@ -1,0 +1,63 @@
+"""A flight's world, made ready for the 3D view: everything as coloured shapes, and soft shadows for the ground."""
+
+import math
+
+import numpy as np
+from PIL import ImageFilter
+
+from uavel.engine.flight import Flight
+from uavel.kernels import Array
+from uavel.render import palette
+from uavel.render.floorplan import floorplan
+from uavel.world import shapes
+from uavel.world.grid import Grid
+
+_COLOURS = {shapes.SPHERE: (250, 250, 252), shapes.CYLINDER: (158, 124, 92), shapes.BOX: (150, 170, 200)}
+_MOST_WALLS = 2500
+_SHADOW_PIXELS = 384
+
+
+class Stage:
+    """`shapes` are in the world's frame, with the goal first. `walls` are in the floorplan's, which may be turned."""
+
+    def __init__(self, flight: Flight) -> None:
+        scene = flight.scene
+        self.scene = scene
+        goal = [shapes.SPHERE, *flight.goal, *[flight.goal_radius] * 3]
+        self.shapes = np.vstack([goal, scene.shapes])
+        colours = np.array([_COLOURS[kind] for kind in sorted(_COLOURS)], np.float32)
+        self.colours = colours[self.shapes[:, shapes.KIND].astype(int)]
+        self.colours[0] = palette.rgb(palette.GOAL)
+        self.walls = wall_boxes(scene.grid, scene.bounds[0, 2]) if scene.grid else np.zeros((0, shapes.WIDTH))
+        self.wall_colours = np.full((len(self.walls), 3), (205, 212, 224), np.float32)
+        size = (scene.bounds[1] - scene.bounds[0])[:2]
+        plan = floorplan(scene, *np.ceil(size / size.max() * _SHADOW_PIXELS).astype(int).tolist())
+        self.light = 1 - np.asarray(plan.filter(ImageFilter.GaussianBlur(3)), np.float32) * np.float32(
+            0.62 / 255
+        )
+        self.grid_step = float(
+            next(s * 10**e for e in range(-2, 9) for s in (1, 2, 5) if s * 10**e >= size.max() / 25)
+        )
+
+
+def wall_boxes(grid: Grid, ground: float) -> Array:
+    """The solid cells as few boxes, in the grid's own frame. A busy map is made coarser until they are few enough."""
+    solid, cell = grid.cells == 0, grid.pose[4]
+    while max(solid.shape) > 1200 or len(boxes := _rectangles(solid)) > _MOST_WALLS:
+        rows, columns = (math.ceil(side / 2) for side in solid.shape)
+        padded = np.pad(solid, [(0, side % 2) for side in solid.shape])
+        solid, cell = padded.reshape(rows, 2, columns, 2).any(axis=(1, 3)), 2 * cell
+    low = np.column_stack([boxes[:, :2] * cell, np.full(len(boxes), ground)])
+    high = np.column_stack([boxes[:, 2:] * cell, np.full(len(boxes), grid.pose[5])])
+    return np.column_stack([np.full(len(boxes), shapes.BOX), (low + high) / 2, (high - low) / 2])
+
+
+def _rectangles(solid: Array) -> Array:
+    """Rows of (first column, first row, end column, end row): runs along a row, merged with equal runs below."""
+    edges = np.diff(np.pad(solid, [(0, 0), (1, 1)]).astype(np.int8), axis=1)
+    (rows, begins), (_, ends) = np.nonzero(edges == 1), np.nonzero(edges == -1)
+    order = np.lexsort((rows, ends, begins))
+    rows, begins, ends = rows[order], begins[order], ends[order]
+    is_new = np.r_[True, (np.diff(begins) != 0) | (np.diff(ends) != 0) | (np.diff(rows) != 1)]
+    is_last = np.r_[is_new[1:], True]
+    return np.column_stack([begins[is_new], rows[is_new], ends[is_new], rows[is_last] + 1])

@@ -1,0 +1,75 @@
+"""Opens the window, which owns the main thread, and keeps it turning until the loop ends."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from uavel.config.config_file import ConfigFile
+from uavel.config.schema import Config
+from uavel.ui.channel import Ending, LoopProcess
+
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
+os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")  # the frame is drawn on the CPU: just copy it
+
+import pygame
+
+from uavel.ui.layout import DEFAULT_SIZE, SMALLEST
+
+if TYPE_CHECKING:
+    from uavel.ui.cockpit import Cockpit
+
+_FRAME_RATE, _TRAINING_FRAME_RATE = 60, 20  # training needs the cores more
+
+
+def has_screen() -> bool:
+    """SDL falls back on drivers that show nothing, which do not count."""
+    if (
+        os.name == "posix"
+        and os.uname().sysname == "Linux"
+        and not {"DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"} & {*os.environ}
+    ):
+        return False
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return False
+    return pygame.display.get_driver() not in ("offscreen", "dummy")
+
+
+def run_in_window(
+    config: Config,
+    file: ConfigFile | None,
+    resume: Path | None,
+    is_interrupted: Callable[[], bool],
+    each_frame: Callable[["Cockpit"], None] | None = None,
+) -> Ending:
+    with contextlib.ExitStack() as stack:
+        loop = stack.enter_context(contextlib.closing(LoopProcess(config, file, resume)))
+        stack.callback(pygame.display.quit)
+        pygame.display.init()
+        pygame.font.init()
+        window = pygame.Window(f"UAVEL: {config.mode}", DEFAULT_SIZE, resizable=True)
+        window.minimum_size = SMALLEST
+        from uavel.ui.cockpit import Cockpit  # after the window is up, since it brings numba
+
+        cockpit = stack.enter_context(contextlib.closing(Cockpit(config, loop, window.get_surface())))
+        clock = pygame.Clock()
+        while True:
+            elapsed = min(
+                clock.tick(_TRAINING_FRAME_RATE if config.mode == "train" else _FRAME_RATE) / 1000, 0.25
+            )
+            for event in pygame.event.get():
+                cockpit.handle(event)
+            if is_interrupted() and not cockpit.is_quitting:
+                cockpit.act("quit")
+            for news in loop.news():
+                if isinstance(news, Ending):
+                    return news
+                cockpit.take(news)
+            cockpit.draw(elapsed)
+            window.flip()
+            if each_frame:
+                each_frame(cockpit)
