@@ -11,7 +11,7 @@ from uavel.hal.analytic.quadrotor import Fit
 
 
 def main() -> None:
-    steps = list(flights("responses_steps.csv"))
+    steps = [flight for flight in flights("responses_steps.csv") if flight[0] != "wind"]
     (held_out,) = flights("responses_random.csv")
 
     def errors(fit: Fit) -> np.ndarray:

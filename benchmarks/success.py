@@ -17,9 +17,7 @@ UAVEL = [sys.executable, "-m", "uavel"]
 
 
 def evaluate(*words: str | Path) -> dict:
-    return json.loads(
-        subprocess.run([*UAVEL, "evaluate", *words, "--json"], check=True, capture_output=True).stdout
-    )
+    return json.loads(subprocess.run([*UAVEL, "evaluate", *words, "--json"], check=True, capture_output=True).stdout)
 
 
 def train(words: list[str], output: Path) -> dict:
@@ -33,16 +31,9 @@ def train(words: list[str], output: Path) -> dict:
 
 def report(name: str, results: list[dict]) -> None:
     parts = []
-    for key, form in {
-        "success": ".1%",
-        "mean_speed": ".2f",
-        "mean_altitude": ",.1f",
-        "gigabytes": ".2f",
-    }.items():
+    for key, form in {"success": ".1%", "mean_speed": ".2f", "mean_altitude": ",.1f", "gigabytes": ".2f"}.items():
         if values := [result[key] for result in results if key in result]:
-            parts.append(
-                f"{key} {statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})"
-            )
+            parts.append(f"{key} {statistics.median(values):{form}} ({min(values):{form}} to {max(values):{form}})")
     print(f"{name}: {', '.join(parts)}", flush=True)
 
 
@@ -58,10 +49,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name, words in cases.items():
             seeded = [[*words, f"seed={seed}"] for seed in arguments.seeds]
-            report(
-                f"{name}, trained",
-                [train(each, (arguments.output or Path(scratch)) / name) for each in seeded],
-            )
+            report(f"{name}, trained", [train(each, (arguments.output or Path(scratch)) / name) for each in seeded])
             for pilot in ("expert", "straight"):
                 report(f"{name}, {pilot}", [evaluate(*each, "--pilot", pilot) for each in seeded])
 

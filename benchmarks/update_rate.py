@@ -21,9 +21,7 @@ CHUNKS = (1, 10, 50)
 def install_peer() -> Path:
     home = HERE / ".peers" / "sbx"
     python = home / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    subprocess.run(
-        ["uv", "venv", "--quiet", "--allow-existing", "--python", sys.executable, home], check=True
-    )
+    subprocess.run(["uv", "venv", "--quiet", "--allow-existing", "--python", sys.executable, home], check=True)
     subprocess.run(["uv", "pip", "install", "--quiet", "--python", python, PEER], check=True)
     return python
 
@@ -38,9 +36,7 @@ def ours(steps: int) -> float:
 
 
 def theirs(python: Path, steps: int, chunk: int) -> float:
-    done = subprocess.run(
-        [python, HERE / "sbx_ddpg.py", str(steps), str(chunk)], check=True, capture_output=True
-    )
+    done = subprocess.run([python, HERE / "sbx_ddpg.py", str(steps), str(chunk)], check=True, capture_output=True)
     return float(done.stdout.split()[-1])
 
 

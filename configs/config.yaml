@@ -1,7 +1,7 @@
 # `python main.py` runs this file: a quadrotor learns to cross forests that it has never seen.
 # Keys left out keep their defaults, which docs/config.md lists. KEY=VALUE on the command line overrides any key.
 
-mode: train            # train | infer
+mode: train            # move_around | train | infer
 environment: forest    # a name in environments/, or the path of a world file or a ROS map
 
 train:
@@ -10,7 +10,7 @@ train:
 # The keys that people tune first, at their defaults:
 # seed: 0
 # drone: {radius: 0.35, max_speed: 3.0}
-# agent: {gamma: 0.98, noise: 0.2, actor_learning_rate: 1e-3, critic_learning_rate: 1e-3}
+# agent: {gamma: 0.98, noise: 0.2, actor_learning_rate: 5e-4, critic_learning_rate: 1.5e-3}
 # task:
-#   reward: {arrival: 3, collision: 5, progress: 0.15, time: 0.02, closeness: 0.2}
+#   reward: {arrival: 3, collision: 10, progress: 0.15, time: 0.02, closeness: 0.5}
 # infer: {model: latest}

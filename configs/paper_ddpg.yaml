@@ -33,7 +33,6 @@ agent:
   pool_size: 50000
   # Our additions, switched off.
   learning_rate_factor: 1
-  twin_critics: false
   n_step: 1
   saturation_penalty: 0
 
@@ -42,5 +41,6 @@ train:
   worlds: 1
   rollout: 50              # one update a step, in chunks of 50
   updates: 50
+  randomize: {dynamics: 0, latency: 0}
   evaluate_every: 100000
   evaluate_episodes: 100

@@ -34,18 +34,17 @@ agent:
   eta: {start: 0.9, end: 0, over: 2500, unit: episodes}    # gone by the second half of training
   k: {start: 1, end: 0.1, over: 45000, unit: updates}      # 0.002 points an update
   experts:
-    mpc: {horizon: 8, pool_size: 50000}
+    mpc: {horizon: 8}            # with a pool of 50,000
   # Our additions, switched off.
   learning_rate_factor: 1
-  twin_critics: false
   n_step: 1
   saturation_penalty: 0
-  imitation: 0
 
 train:
   episodes: 5000
   worlds: 1
   rollout: 50              # one update a step, in chunks of 50
   updates: 50
+  randomize: {dynamics: 0, latency: 0}
   evaluate_every: 100000
   evaluate_episodes: 100

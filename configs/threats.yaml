@@ -21,7 +21,8 @@ task:
     time: 0.11
 
 agent:
-  learning_rate_factor: {over: 50000}
+  twin_critics: true
+  learning_rate_factor: {over: 55000}
 
 train:
   seconds: 60

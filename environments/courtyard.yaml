@@ -1,4 +1,4 @@
-# A world written out by hand: copy it to make your own. x is east, y is north and z is up, in metres.
+# A world written out by hand: copy it to make your own. Metres, with z up.
 bounds: {min: [-20, -20, 0], max: [20, 20, 8]}    # leaving them is a crash; sensors see them as walls
 obstacles:
   - {shape: cylinder, center: [-8, 0.3], radius: 0.5, height: 8}

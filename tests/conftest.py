@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from uavel.config.loading import load_config
 from uavel.engine.setup import open_env, open_world
+from uavel.hal.backend import Surroundings
 from uavel.tasks.env import Worlds
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -35,9 +36,12 @@ TINY = [
 ]
 
 
+NOWHERE = Surroundings(Path, print, lambda: None)
+
+
 def make_env(*overrides, config="config", drones=4, worlds=Worlds.TEST):
     loaded = load_config(config, overrides)
-    return loaded, open_env(loaded, open_world(loaded), drones, worlds)
+    return loaded, open_env(loaded, open_world(loaded), drones, worlds, NOWHERE)
 
 
 def command(*words):
@@ -47,12 +51,7 @@ def command(*words):
 def uavel(*words, cwd=None, status=0, **environment):
     """Runs the real command in a process of its own."""
     done = subprocess.run(
-        command(*words),
-        cwd=cwd,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=240,
-        env=os.environ | environment,
+        command(*words), cwd=cwd, capture_output=True, encoding="utf-8", timeout=240, env=os.environ | environment
     )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
@@ -61,6 +60,8 @@ def uavel(*words, cwd=None, status=0, **environment):
 
 class ScriptedLink:
     """Gives the loop `script[n]` the n-th time that it asks for commands."""
+
+    is_stopping = False
 
     def __init__(self, script=None, is_watched=False):
         self.is_watched = is_watched

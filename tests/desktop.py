@@ -30,9 +30,7 @@ class Desktop:
             stderr=subprocess.DEVNULL,
         )
         self.display = f":{int(self._server.stdout.readline())}"
-        self.environment = {
-            key: value for key, value in os.environ.items() if not key.startswith(("SDL_", "WAYLAND"))
-        }
+        self.environment = {key: value for key, value in os.environ.items() if not key.startswith(("SDL_", "WAYLAND"))}
         self.environment["DISPLAY"] = self.display
 
     def do(self, *words):
@@ -53,9 +51,7 @@ class Desktop:
     def running(self, output, *words):
         """The program, with all that it prints in the file `output`."""
         with output.open("w") as file:
-            process = subprocess.Popen(
-                command(*words), env=self.environment, stdout=file, stderr=subprocess.STDOUT
-            )
+            process = subprocess.Popen(command(*words), env=self.environment, stdout=file, stderr=subprocess.STDOUT)
         try:
             self.do("mousemove", 300, 20)
             yield process

@@ -14,23 +14,23 @@ ROW_SECONDS = 0.06
 
 
 def flights(name):
-    """Scenarios flown wholly by world-frame velocity commands in still air: (name, commands, velocities, yaw)."""
+    """Scenarios flown wholly by world-frame velocity commands: (name, commands, velocities, yaw, wind)."""
     with (DATA / name).open(newline="") as file:
         scenarios = [
-            (key, list(rows))
-            for key, rows in itertools.groupby(csv.DictReader(file), lambda r: r["scenario"])
+            (key, list(rows)) for key, rows in itertools.groupby(csv.DictReader(file), lambda r: r["scenario"])
         ]
     for scenario, rows in scenarios:
-        if all(row["method"] == "vel" and float(row["wind_x"]) == 0 for row in rows):
+        if all(row["method"] == "vel" for row in rows):
             keys = ("cmd_x", "cmd_y", "cmd_z", "cmd_yaw_rate", "vx", "vy", "vz", "yaw")
             table = np.array([[float(row[key]) for key in keys] for row in rows])
             commands = np.column_stack([table[:, :3] * FROM_NED, -np.radians(table[:, 3])])
-            yield scenario, commands, table[:, 4:7] * FROM_NED, -table[0, 7]
+            yield scenario, commands, table[:, 4:7] * FROM_NED, -table[0, 7], float(rows[0]["wind_x"])
 
 
 def velocity_errors(flight, fit):
-    _, commands, velocities, yaw = flight
-    bodies, traits = np.zeros((1, body.SIZE)), np.array([[1.0, 1, 1, 0]])
+    _, commands, velocities, yaw, wind = flight
+    bodies, traits = np.zeros((1, body.SIZE)), np.array([body.NOMINAL])
+    traits[0, body.WIND_X] = wind
     bodies[0, body.YAW], bodies[0, body.CLIMB_INTEGRAL] = yaw, quadrotor.hover_integral(fit, 1.0)
     flown, path = [], np.zeros((1, 2, 3))
     for command in commands[:, None]:

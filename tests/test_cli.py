@@ -19,9 +19,7 @@ FOREST = shipped.POLICIES / "forest.npz"
 
 
 def imported(done):
-    return {
-        line.split("|")[-1].strip() for line in done.stderr.splitlines() if line.startswith("import time")
-    }
+    return {line.split("|")[-1].strip() for line in done.stderr.splitlines() if line.startswith("import time")}
 
 
 def test_help_and_config_errors_load_nothing_heavy(tmp_path):
@@ -47,14 +45,10 @@ def test_infer_flies_the_shipped_policy_without_tensorflow_and_plots_it(tmp_path
 
 
 def test_evaluate_prints_one_json_object():
-    scores = json.loads(
-        uavel("evaluate", "threats", "--pilot", "straight", "--episodes", 20, "--json").stdout
-    )
+    scores = json.loads(uavel("evaluate", "threats", "--pilot", "straight", "--episodes", 20, "--json").stdout)
     keys = "episodes success collision timeout success_ci95 spl mean_speed mean_altitude distance cells"
     assert list(scores) == keys.split()
-    assert scores["episodes"] == 20 and scores["success"] + scores["collision"] + scores[
-        "timeout"
-    ] == pytest.approx(1)
+    assert scores["episodes"] == 20 and scores["success"] + scores["collision"] + scores["timeout"] == pytest.approx(1)
 
 
 def test_init_then_check(tmp_path):
@@ -66,9 +60,7 @@ def test_init_then_check(tmp_path):
 def test_latest_is_the_newest_that_fits_and_then_the_shipped_one(write):
     config = load_config()
     assert find_policy(config)[1] == FOREST
-    for age, (run, source) in enumerate(
-        [("z", FOREST), ("a", FOREST), ("b", shipped.POLICIES / "threats.npz")]
-    ):
+    for age, (run, source) in enumerate([("z", FOREST), ("a", FOREST), ("b", shipped.POLICIES / "threats.npz")]):
         os.utime(write(f"runs/{run}/policy.npz", source.read_bytes()), (age, age))
     write("runs/c/policy.npz", FOREST.read_bytes()[:999])
     assert find_policy(config)[1].parent.name == "a"

@@ -16,9 +16,7 @@ from uavel.errors import InputError
 from uavel.tasks.rewards import TERMS
 from uavel.world.schema import WorldFile
 
-CLEAN = (
-    "mode: train\nagent:\n  actor_learning_rate: 0.0001\n  twin_critics: false\ntrain:\n  steps: 1000000\n"
-)
+CLEAN = "mode: train\nagent:\n  actor_learning_rate: 0.0001\n  twin_critics: false\ntrain:\n  steps: 1000000\n"
 
 
 def refusal(*arguments):
@@ -49,11 +47,7 @@ def fields_of(model):
 def test_a_file_as_people_type_it_reads_like_a_clean_one(write, typed):
     config = load_config(write("typed.yaml", typed))
     assert config == load_config(write("clean.yaml", CLEAN))
-    assert (config.agent.actor_learning_rate, config.train.steps, config.agent.twin_critics) == (
-        1e-4,
-        10**6,
-        False,
-    )
+    assert (config.agent.actor_learning_rate, config.train.steps, config.agent.twin_critics) == (1e-4, 10**6, False)
 
 
 @pytest.mark.parametrize(
@@ -77,11 +71,9 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one(write, typed):
         ("seed: 1\n---\nseed: 2\n", r"line 2: a second document"),
         ("mode:train\n", r"line 1: .*space after each colon"),
         ("# caf\xe9\n".encode("latin-1"), r"Save it as UTF-8"),
-        ("a: " + "[" * 10_000, r"nested more than 20"),
-        (
-            "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)),
-            r"500,000 values",
-        ),
+        ("a: " + "[" * 10_000, r"nest(ed|ing)"),
+        ("a: " + "[" * 30 + "]" * 30, r"nested more than 20"),
+        ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), r"500,000 values"),
         (b"#" * (MAX_BYTES + 1), r"larger than 8 MB"),
     ],
     ids=lambda value: repr(value[:24]),
@@ -93,17 +85,13 @@ def test_a_fault_is_named_with_its_file_line_and_fix(write, text, expected):
 
 
 def test_overrides_reach_nested_keys_and_keep_their_neighbours():
-    config = load_config(
-        "threats", ["agent.eta.start=0.5", "agent.hidden=[8, 9]", "train.seconds=null", "agent.k=0.3"]
-    )
+    config = load_config("threats", ["agent.eta.start=0.5", "agent.hidden=[8, 9]", "train.seconds=null", "agent.k=0.3"])
     assert (config.agent.eta.start, config.agent.eta.end) == (0.5, Config().agent.eta.end)
     assert (config.agent.k.start, config.agent.k.end) == (0.3, 0.3)
     assert (config.agent.hidden, config.train.seconds, config.drone.type) == ((8, 9), None, "point_mass")
 
 
-@pytest.mark.parametrize(
-    "override", ["agent.gamma=2", "agnet.gamma=0.9", "seed.x=1", "seed", "agent.hidden=[1,"]
-)
+@pytest.mark.parametrize("override", ["agent.gamma=2", "agnet.gamma=0.9", "seed.x=1", "seed", "agent.hidden=[1,"])
 def test_a_bad_override_blames_the_command_line(override):
     assert refusal("config", [override]).startswith("command line")
 
@@ -150,9 +138,7 @@ def test_the_paper_configs_hold_the_published_settings():
 
 @pytest.mark.parametrize("model", [Config, WorldFile])
 def test_every_key_is_documented_and_read(model):
-    source = "".join(
-        path.read_text("utf-8") for path in (ROOT / "uavel").rglob("*.py") if path.name != "schema.py"
-    )
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "uavel").rglob("*.py") if path.name != "schema.py")
     for name, field in fields_of(model):
         assert field.description or isinstance(field.default, Section), name
         by_name = name in TERMS or name.endswith("_height")  # read with getattr

@@ -23,13 +23,7 @@ def random_world(seed):
     half[:, 1] = np.where(kinds == shapes.BOX, half[:, 1], half[:, 0])
     half[:, 2] = np.where(kinds == shapes.SPHERE, half[:, 0], half[:, 2])
     rows = np.column_stack([kinds, random.uniform(BOUNDS[0] - 1, BOUNDS[1] + 1, (count, 3)), half])
-    plan = (
-        random.random((40, 50)) < 0.01,
-        (-6.0, -6.0),
-        random.uniform(-0.4, 0.4),
-        0.3,
-        random.uniform(2, 6),
-    )
+    plan = (random.random((40, 50)) < 0.01, (-6.0, -6.0), random.uniform(-0.4, 0.4), 0.3, random.uniform(2, 6))
     grid = Grid.from_solid(*plan) if seed % 2 else None
     geometry = Geometry(BOUNDS, 1, count, grid)
     geometry.fill(0, rows)
@@ -64,7 +58,7 @@ def cast(geometry, origin, rotation, rays, reach):
         ONE,
         np.array([origin], float),
         rotation[None].copy(),
-        np.float32(rays.T, order="C"),
+        np.ascontiguousarray(rays.T, np.float32),
         reach,
         ranges,
     )
@@ -75,9 +69,7 @@ def cast(geometry, origin, rotation, rays, reach):
 def test_clearance_is_exact(seed, cap):
     geometry, distances, random = random_world(seed)
     points = random.uniform(*BOUNDS, (200, 3))
-    np.testing.assert_allclose(
-        geometry.clearance(0, points, cap), np.minimum(distances(points), cap), atol=1e-9
-    )
+    np.testing.assert_allclose(geometry.clearance(0, points, cap), np.minimum(distances(points), cap), atol=1e-9)
 
 
 @given(seeds)
@@ -119,9 +111,7 @@ def test_nothing_tunnels_through_a_thin_wall(radius):
 def test_rays_keep_their_accuracy_over_fifty_kilometres():
     geometry = Geometry(np.array([[-6e4, -4.5e4, 0], [6e4, 4.5e4, 1e4]]), 1, 1)
     geometry.fill(0, np.array([[shapes.SPHERE, 0, 0, 0, 5e3, 5e3, 5e3]]))
-    assert cast(geometry, (-5e4, 0, 3e3), np.eye(3), np.eye(3), 5e4) == pytest.approx(
-        [46e3, 45e3, 7e3], abs=0.5
-    )
+    assert cast(geometry, (-5e4, 0, 3e3), np.eye(3), np.eye(3), 5e4) == pytest.approx([46e3, 45e3, 7e3], abs=0.5)
 
 
 @pytest.mark.parametrize(

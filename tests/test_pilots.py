@@ -3,13 +3,13 @@ import dataclasses
 import numpy as np
 import pytest
 
-from tests.conftest import make_env
+from tests.conftest import ScriptedLink, make_env
 from uavel.config.loading import load_config
 from uavel.engine import modes, pilots
 
 
 def score(config, pilot, episodes, *overrides):
-    return modes.evaluate(load_config(config, overrides), pilot, episodes, lambda text: None)
+    return modes.evaluate(load_config(config, overrides), pilot, episodes, ScriptedLink())
 
 
 @pytest.mark.parametrize("pilot", ["expert", "policy"])
@@ -34,9 +34,7 @@ def test_the_expert_forgets_the_last_episodes_hits(empty_world):
         config, env = make_env(empty_world)
         expert = pilots.Expert(config.agent.experts["mpc"], env.platform)
         if haunted:
-            expert.sense(
-                dataclasses.replace(env.readings, ranges=env.readings.ranges / 10), env.goals, env.fresh
-            )
+            expert.sense(dataclasses.replace(env.readings, ranges=env.readings.ranges / 10), env.goals, env.fresh)
         expert.sense(env.readings, env.goals, env.fresh)
         return pilots.expert_actions(expert, env, env.active, np.random.default_rng(0))
 
@@ -46,7 +44,5 @@ def test_the_expert_forgets_the_last_episodes_hits(empty_world):
 
 @pytest.mark.parametrize("config", ["config", "threats"])
 def test_a_cautious_expert_flies_slower_than_a_bold_one(config):
-    bold, cautious = (
-        score(config, "expert", 20, f"agent.experts={{one: {{speed: {speed}}}}}") for speed in (1, 0.6)
-    )
+    bold, cautious = (score(config, "expert", 20, f"agent.experts={{one: {{speed: {speed}}}}}") for speed in (1, 0.6))
     assert cautious["mean_speed"] < 0.75 * bold["mean_speed"]

@@ -68,21 +68,16 @@ def test_threats_are_white_the_goal_green_and_rays_red_or_blue_at_any_scale(writ
         f"goal: {scaled(6, -6, 0)}\nmission: {{goal_radius: {2 * scale}}}\n"
         f"obstacles: [{{shape: sphere, center: {scaled(6, 6)}, radius: {4 * scale}}}]",
     )
-    _, env = make_env(
-        f"environment={world}", f"lidar.range={8 * scale}", f"drone.radius={0.3 * scale}", drones=1
-    )
+    _, env = make_env(f"environment={world}", f"lidar.range={8 * scale}", f"drone.radius={0.3 * scale}", drones=1)
     flight = FlightRecorder(env).flight()
     above = Camera(np.array(scaled(0.0, 0.0, 20.0)), looking(math.pi / 2, math.pi / 2), math.pi / 2)
     plain, rays = (
-        channels(View3d().draw(flight, flight.pose_at(0), above, (400, 400), lidar))
-        for lidar in (False, True)
+        channels(View3d().draw(flight, flight.pose_at(0), above, (400, 400), lidar)) for lidar in (False, True)
     )
     assert plain[125, 275].min() > 160 and np.ptp(plain[125, 275]) < 25  # north-east
     assert plain[255, 272, 1] > 1.5 * plain[255, 272, [0, 2]].max()  # south-east
     change = rays - plain
-    assert (change[..., 0] > change[..., 2] + 20).sum() > 200 and (
-        change[..., 2] > change[..., 0] + 20
-    ).sum() > 2000
+    assert (change[..., 0] > change[..., 2] + 20).sum() > 200 and (change[..., 2] > change[..., 0] + 20).sum() > 2000
 
 
 def test_the_three_cameras_follow_sit_in_and_overlook_the_drone():

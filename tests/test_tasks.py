@@ -46,9 +46,7 @@ def test_the_papers_state_and_reward_are_as_published():
         ((0, 0, 0), "timeout", False, "time"),
     ],
 )
-def test_crashes_and_arrivals_are_terminal_and_time_limits_are_not(
-    empty_world, action, outcome, terminal, term
-):
+def test_crashes_and_arrivals_are_terminal_and_time_limits_are_not(empty_world, action, outcome, terminal, term):
     _, env = make_env(empty_world, drones=1)
     step = fly_out(env, action)
     assert (step.episodes[0].outcome, step.terminal[0]) == (outcome, terminal)
@@ -81,7 +79,7 @@ def test_a_corridor_ends_where_the_hull_would_first_touch_a_hit(seed, heading):
     random = np.random.default_rng(seed)
     rotation, rays = Rotation.random(rng=random), Rotation.random(60, rng=random).apply([1, 0, 0])
     ranges, velocity = np.float32(random.uniform(1, 7, 60).clip(max=6)), random.normal(size=3)
-    scan = (ranges[None], np.float32(rays.T, order="C"), np.ascontiguousarray(rotation.as_matrix()[None]))
+    scan = (ranges[None], np.ascontiguousarray(rays.T, np.float32), np.ascontiguousarray(rotation.as_matrix()[None]))
     directions = corridor_directions(8)
     lengths = free_lengths(*scan, velocity[None], np.array([heading]), directions, 6.0, 0.6)[0]
 
@@ -111,13 +109,7 @@ def test_every_batch_size_flies_the_same_episodes():
 
 
 def test_scores_match_a_hand_count():
-    flights = [
-        ("success", 10, 20),
-        ("success", 5, 9),
-        ("collision", 1, 1),
-        ("timeout", 20, 0),
-        ("lost", 1, 50),
-    ]
+    flights = [("success", 10, 20), ("success", 5, 9), ("collision", 1, 1), ("timeout", 20, 0), ("lost", 1, 50)]
     scores = evaluation.scores(
         [Episode(0, 0, outcome, 1, seconds, flown, 10, 2, None) for outcome, seconds, flown in flights]
     )
@@ -127,9 +119,8 @@ def test_scores_match_a_hand_count():
 
 
 def test_cells_count_the_ground_covered(write):
-    world = write(
-        "w.yaml", "bounds: {min: [-9, -9, 0], max: [30, 9, 9]}\nstart: [0.5, 1, 4]\ngoal: [20, 1, 4]"
-    )
+    world = write("w.yaml", "bounds: {min: [-9, -9, 0], max: [30, 9, 9]}\nstart: [0.5, 1, 4]\ngoal: [20, 1, 4]")
     config, env = make_env(f"environment={world}", drones=2)
     assert evaluation.evaluate(env, pilots.straight_pilot(env, config), 3)["cells"] == 10
+    env.restart()
     assert evaluation.evaluate(env, lambda: np.zeros((2, 3)), 3)["cells"] == 1

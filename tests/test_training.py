@@ -36,9 +36,7 @@ def checkpoints(run):
 
 def charts(run):
     events = EventAccumulator(str(run / "tensorboard"), purge_orphaned_data=False).Reload()
-    return {
-        tag: [(point.step, point.value) for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]
-    }
+    return {tag: [(point.step, point.value) for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
 
 
 def outcome(run):
@@ -60,22 +58,12 @@ def unbroken(tmp_path_factory):
 
 
 def test_a_run_folder_holds_what_the_manual_says(unbroken):
-    names = {
-        "config.yaml",
-        "train.log",
-        "episodes.csv",
-        "tensorboard",
-        "checkpoints",
-        "policy.npz",
-        "summary.json",
-    }
+    names = {"config.yaml", "train.log", "episodes.csv", "tensorboard", "checkpoints", "policy.npz", "summary.json"}
     assert names <= {path.name for path in unbroken.iterdir()}
     summary = json.loads((unbroken / "summary.json").read_text())
     rows = list(csv.DictReader((unbroken / "episodes.csv").read_text().splitlines()))
     assert (summary["steps"], summary["episodes"], len(outcome(unbroken)["log"])) == (STEPS, len(rows), 60)
-    assert float(rows[0]["return"]) == pytest.approx(
-        sum(float(rows[0][f"reward_{term}"]) for term in TERMS), abs=1e-3
-    )
+    assert float(rows[0]["return"]) == pytest.approx(sum(float(rows[0][f"reward_{term}"]) for term in TERMS), abs=1e-3)
     tags = charts(unbroken)
     wanted = {
         "episode/success",
@@ -118,9 +106,7 @@ def test_pausing_stepping_and_saving_change_no_bit(unbroken):
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
 def test_a_signal_loses_nothing(unbroken, tmp_path, name, status):
     saving = f"train.checkpoint_seconds={0 if name == 'SIGKILL' else 999}"
-    with subprocess.Popen(
-        command("run", *TINY, saving, "train.rollout=4"), stderr=subprocess.DEVNULL
-    ) as process:
+    with subprocess.Popen(command("run", *TINY, saving, "train.rollout=4"), stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not any(
             log.stat().st_size > 3000 for log in tmp_path.glob("runs/*/train.log")
         ):
@@ -130,9 +116,7 @@ def test_a_signal_loses_nothing(unbroken, tmp_path, name, status):
     (run,) = (tmp_path / "runs").iterdir()
     steps = max(STEPS, 32 * (int(checkpoints(run)[-1].stem[-9:]) + 1))
     resume(run, f"train.steps={steps}", "train.checkpoint_seconds=30")
-    np.testing.assert_equal(
-        outcome(run), outcome(unbroken if steps == STEPS else train(f"train.steps={steps}"))
-    )
+    np.testing.assert_equal(outcome(run), outcome(unbroken if steps == STEPS else train(f"train.steps={steps}")))
 
 
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(unbroken):
@@ -152,9 +136,7 @@ def test_non_finite_values_stop_the_run_and_spare_its_files(monkeypatch):
     assert {path: path.read_bytes() for path in [*checkpoints(run), run / "policy.npz"]} == good
 
 
-@pytest.mark.parametrize(
-    "override", ["lidar.range=5", "agent.hidden=[8]", "seed=3", "agent.experts={other: {}}"]
-)
+@pytest.mark.parametrize("override", ["lidar.range=5", "agent.hidden=[8]", "seed=3", "agent.experts={other: {}}"])
 def test_a_resume_refuses_a_key_that_the_run_is_built_on(unbroken, override):
     config = (unbroken / "config.yaml").read_text()
     with pytest.raises(InputError, match=rf"^{override.partition('=')[0]}: this run was made with"):

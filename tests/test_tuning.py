@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.conftest import TINY, ScriptedLink
+from tests.conftest import NOWHERE, TINY, ScriptedLink
 from tests.test_training import outcome, resume, train
 from uavel.config import shipped
 from uavel.config.config_file import ConfigFile
@@ -38,17 +38,13 @@ def test_writing_changes_the_tuned_values_and_nothing_else(write, newline, encod
     for key, text in (("agent.gamma", "0.5"), ("agent.eta", "0.2"), ("task.reward.low", "2")):
         tuner.edit(key, text)
     tuner.write()
-    expected = (
-        COMMENTED.replace("0.9", "0.5").replace("0.8", "0.2").replace("1e5\n", "1e5\n        end: 0.2\n")
+    expected = COMMENTED.replace("0.9", "0.5").replace("0.8", "0.2").replace("1e5\n", "1e5\n        end: 0.2\n")
+    assert path.read_bytes() == f"{expected}task:\n    reward:\n        low: 2.0\n".replace("\n", newline).encode(
+        encoding
     )
-    assert path.read_bytes() == f"{expected}task:\n    reward:\n        low: 2.0\n".replace(
-        "\n", newline
-    ).encode(encoding)
 
 
-@pytest.mark.parametrize(
-    "source", [*sorted(shipped.CONFIGS.glob("*.yaml")), None], ids=lambda path: path and path.stem
-)
+@pytest.mark.parametrize("source", [*sorted(shipped.CONFIGS.glob("*.yaml")), None], ids=lambda path: path and path.stem)
 def test_every_panel_key_can_be_written_into_every_shipped_config(write, source):
     text = source.read_text(encoding="utf-8") if source else "# Only a comment."
     path = write("mine.yaml", text)
@@ -57,9 +53,7 @@ def test_every_panel_key_can_be_written_into_every_shipped_config(write, source)
         tuner.edit(key, "1e-5")
     tuner.write()
     assert {value_of(load_config(path), key) for key in (*LEARNING_KEYS, *REWARD_KEYS)} == {1e-5}
-    assert "changed.A" not in tuner.reload().replace(" ", "") and len(applied) == 1 + len(
-        LEARNING_KEYS + REWARD_KEYS
-    )
+    assert "changed.A" not in tuner.reload().replace(" ", "") and len(applied) == 1 + len(LEARNING_KEYS + REWARD_KEYS)
 
     def comments(content):
         return [line.partition("#")[2] for line in content.splitlines() if "#" in line]
@@ -100,17 +94,9 @@ def test_a_bad_edit_is_refused_by_name(write, edit):
 
 
 def test_edits_take_effect_at_once_and_survive_a_resume():
-    edits = [
-        Tune("agent.gamma", "0.5"),
-        Tune("agent.k", "0.9"),
-        Tune("agent.eta", "0"),
-        Tune("task.reward.low", "3"),
-    ]
+    edits = [Tune("agent.gamma", "0.5"), Tune("agent.k", "0.9"), Tune("agent.eta", "0"), Tune("task.reward.low", "3")]
     link = ScriptedLink({10: edits})
-    whole, broken = (
-        train("train.steps=960", link=link),
-        train("train.steps=480", link=ScriptedLink({10: edits})),
-    )
+    whole, broken = (train("train.steps=960", link=link), train("train.steps=480", link=ScriptedLink({10: edits})))
     resume(broken, "train.steps=960")
     np.testing.assert_equal(outcome(broken), outcome(whole))
     assert [link.snapshots[n].figures["schedule/k"] for n in (9, 10)] == [pytest.approx(0.71, abs=0.1), 0.9]
@@ -156,7 +142,7 @@ def test_a_recording_is_a_pool_that_outlives_its_file_and_must_fit():
 def test_training_starts_from_stored_poses_in_any_forest():
     poses = [StoreStart((0.0, 0.0, 2.0), 1.0), StoreStart((-15.0, 3.0, 6.0), -2.0)]
     config = load_config("config", [f"starts={record({0: [*poses, Order.STOP]}) / 'starts.yaml'}"])
-    env = modes.open_env(config, modes.open_world(config), 40, modes.Worlds.TRAINING)
+    env = modes.open_env(config, modes.open_world(config), 40, modes.Worlds.TRAINING, NOWHERE)
     starts = np.column_stack([env.readings.position, env.readings.yaw]).round(1)
     assert set(map(tuple, starts.tolist())) == {(0, 0, 2, 1), (-15, 3, 6, -2)}
     assert env.readings.ranges.min() > 1

@@ -15,7 +15,7 @@ def test_the_quadrotor_follows_a_recorded_flight_that_it_was_not_fitted_to():
     assert (rms(velocity_errors(flight, Fit(speed_gain=0.3))) > 0.2).any()
 
 
-@pytest.mark.parametrize("flight", flights("responses_steps.csv"), ids=lambda flight: flight[0])
+@pytest.mark.parametrize("flight", list(flights("responses_steps.csv")), ids=lambda flight: flight[0])
 def test_the_quadrotor_follows_each_step_response(flight):
     assert (rms(velocity_errors(flight, Fit())) <= (0.05, 0.05, 0.15)).all()
 

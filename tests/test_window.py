@@ -1,7 +1,9 @@
 """The real window, in its own process, under real key and mouse events."""
 
 import json
+import os
 import time
+from unittest import mock
 
 import numpy as np
 import pygame
@@ -47,8 +49,11 @@ def output(tmp_path):
 
 def controls(mode, size=DEFAULT_SIZE):
     """Where the window puts each button and field."""
+    with mock.patch.dict(os.environ, SDL_VIDEODRIVER="dummy"):
+        pygame.display.init()
     pygame.font.init()
-    panel = Panel(load_config("config", [f"mode={mode}"]), print, print)
+    pygame.display.set_mode(size)
+    panel = Panel(load_config(), mode, print, print)
     panel.place(lay_out(size, mode).panel, size)
     return {name: control.rect for name, control in (panel.buttons | panel.fields).items()}
 
@@ -65,26 +70,21 @@ def answer(desktop, output, key, words):
     """Presses a key, and returns the new line that holds `words`."""
     seen = len(output.read_text())
     desktop.do("key", key)
-    return until(
-        lambda: next((line for line in output.read_text()[seen:].splitlines() if words in line), None)
-    )
+    return until(lambda: next((line for line in output.read_text()[seen:].splitlines() if words in line), None))
 
 
 @pytest.mark.parametrize("size", [SMALLEST, DEFAULT_SIZE, (2560, 1440)])
-@pytest.mark.parametrize("mode", ["move_around", "train", "infer"])
+@pytest.mark.parametrize("mode", ["move_around", "train", "infer", "serve"])
 def test_nothing_overlaps_or_leaves_the_window(mode, size):
     layout, placed = lay_out(size, mode), list(controls(mode, size).values())
     parts = [*layout[:4], *layout.charts, *layout[5:]]
     for rects, frame in ((parts, pygame.Rect((0, 0), size)), (placed, layout.panel)):
-        assert all(
-            frame.contains(rect) and rect.collidelistall(rects) == [index] for index, rect in enumerate(rects)
-        )
+        assert all(frame.contains(rect) and rect.collidelistall(rects) == [index] for index, rect in enumerate(rects))
 
 
 def test_the_keys_fly_the_drone_and_what_it_stores_trains(desktop, output, write, tmp_path):
     world = write(
-        "w.yaml",
-        "bounds: {min: [-30, -30, 0], max: [30, 30, 9]}\nstarts: [{position: [0, 0, 4], heading_deg: 0}]",
+        "w.yaml", "bounds: {min: [-30, -30, 0], max: [30, 30, 9]}\nstarts: [{position: [0, 0, 4], heading_deg: 0}]"
     )
     with desktop.running(output, "mode=move_around", f"environment={world}") as process:
         wait_for_the_view(desktop, "move_around")
@@ -108,9 +108,7 @@ def test_the_keys_fly_the_drone_and_what_it_stores_trains(desktop, output, write
         ]
     )
     moves = np.diff(poses[:4], axis=0, prepend=[[0, 0, 4, 0]])
-    assert (
-        (np.diag(moves) > (1, 1, 0.5, 20)).all() and abs(moves[0, 1]) < 0.01 and abs(moves[:3, 3]).max() < 10
-    )
+    assert (np.diag(moves) > (1, 1, 0.5, 20)).all() and abs(moves[0, 1]) < 0.01 and abs(moves[:3, 3]).max() < 10
     assert poses[4] == pytest.approx([0, 0, 4, 0], abs=0.5)
 
     recorded = load_state(run / "recordings/flight_001.npz", "recording", 1)["steps"]
@@ -125,9 +123,7 @@ def test_the_panel_pauses_steps_tunes_and_writes_the_config(desktop, output, wri
     config, where = write("mine.yaml", CONFIG), controls("train")
 
     def steps():
-        return int(
-            answer(desktop, output, "F5", "Saved a checkpoint").split()[-1].strip(".").replace(",", "")
-        )
+        return int(answer(desktop, output, "F5", "Saved a checkpoint").split()[-1].strip(".").replace(",", ""))
 
     def enter(key, text, words):
         desktop.click(*where[key].center)
@@ -165,9 +161,7 @@ def test_the_panel_pauses_steps_tunes_and_writes_the_config(desktop, output, wri
     tuned_at = paused_at + 2 * 32
     assert charts(run)["tuned/agent.critic_learning_rate"] == [(tuned_at, pytest.approx(2e-4))]
     log = (
-        (run / "train.log")
-        .read_text()
-        .partition(f"# tuned at step {tuned_at}: agent.critic_learning_rate = 0.0002\n")
+        (run / "train.log").read_text().partition(f"# tuned at step {tuned_at}: agent.critic_learning_rate = 0.0002\n")
     )
     rates = [
         [line.split("critic_learning_rate=")[1].split()[0] for line in part.splitlines() if "q=" in line]
@@ -175,9 +169,7 @@ def test_the_panel_pauses_steps_tunes_and_writes_the_config(desktop, output, wri
     ]
     assert set(rates[0]) <= {"0.001"} and set(rates[1]) == {"0.0002"}  # as read back from the compiled update
     assert load_config(run / "config.yaml").agent.gamma == 0.9
-    assert (
-        json.loads((run / "summary.json").read_text())["steps"] == outcome(run)["trainer"]["counts"]["steps"]
-    )
+    assert json.loads((run / "summary.json").read_text())["steps"] == outcome(run)["trainer"]["counts"]["steps"]
 
 
 def test_the_window_does_not_change_the_result(desktop, output, tmp_path):

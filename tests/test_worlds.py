@@ -33,7 +33,7 @@ def regions(geometry, height, radius, cell=0.05):
     x, y = np.meshgrid(
         *(np.arange(a + radius, b - radius, cell) for a, b in zip(low, high, strict=True)), indexing="ij"
     )
-    room = geometry.clearance(0, np.column_stack([x.ravel(), y.ravel(), np.full(x.size, height)]), 1.0)
+    room = geometry.clearance(0, np.column_stack([x.ravel(), y.ravel(), np.full(x.size, height)]), 2.0)
     labels, count = ndimage.label(room.reshape(x.shape) > radius)
     return count, lambda place: labels[tuple(np.rint((place[:2] - low - radius) / cell).astype(int))]
 
@@ -56,9 +56,7 @@ def test_threats_are_the_benchmark(threats):
     for mission, rows in episodes(ENVIRONMENTS / f"threats_{threats}.yaml", 0.0, 40):
         assert len(rows) == threats and (rows[:, [0, 3]] == (shapes.SPHERE, 0)).all()
         assert rows[:, 4].min() >= 5000 and rows[:, 4].max() <= 10_000
-        assert (
-            brute_force.shape_distances(rows, np.array([mission.start, mission.goal])) >= (2000, 3000)
-        ).all()
+        assert (brute_force.shape_distances(rows, np.array([mission.start, mission.goal])) >= (2000, 3000)).all()
         assert (mission.start[2], mission.goal[2], mission.speed) == (3000, 0, 50)
         assert (mission.goal_radius, mission.time_limit) == (3000, 3000)
         assert math.dist(mission.start, mission.goal) >= 50_000
@@ -71,9 +69,7 @@ def test_doorways_connect_every_room(seed):
     geometry = Missions(world, 1, 0.35).geometry
     geometry.fill(0, walls)
     assert regions(geometry, 1.5, 0.65, 0.15)[0] == 1
-    assert (
-        9 <= regions(geometry, 1.5, 1.25, 0.15)[0] <= 16
-    )  # too wide for any doorway: a region for each room
+    assert 9 <= regions(geometry, 1.5, 1.25, 0.15)[0] <= 16  # too wide for any doorway: a region for each room
     assert (abs(geometry.clearance(0, doorways[:, :3], 2.0) - 1.0) <= 0.2 + 1e-9).all()
 
 
@@ -102,10 +98,7 @@ def test_scattered_obstacles_keep_clear_of_a_stated_start(write):
         ("start: [0, 0, 1]", "bounds: missing"),
         ("bounds: {min: [0, 0, 0], max: [5, 5, 0]}", "line 1: bounds.max: must be greater"),
         (BOX + "obstacles:\n  - {shape: cilinder}", r"line 3: obstacles\[0\].shape: .*'cylinder'"),
-        (
-            BOX + "obstacles:\n  - {shape: sphere, center: [0, 0, 0]}",
-            r"line 3: obstacles\[0\].radius: missing",
-        ),
+        (BOX + "obstacles:\n  - {shape: sphere, center: [0, 0, 0]}", r"line 3: obstacles\[0\].radius: missing"),
         (BOX + "obstacles:\n  - {shape: sphere, centre: [0, 0, 0]}", "Did you mean 'center'"),
         (BOX + "start: [1, 2]", "line 2: start: too few values"),
         (BOX + "start: [11, 0, 1]", "line 2: start: is outside the bounds"),
@@ -130,9 +123,7 @@ def solid_pixels(write, pixels, suffix="pgm", origin=(0, 0, 0), negate=0, free=0
     path = write("map.yaml", ROS.format(suffix, ", ".join(map(str, origin)), negate, free, mode))
     Image.fromarray(pixels).save(path.with_suffix(f".{suffix}"))
     row, column = np.indices(pixels.shape[:2])
-    places = ((column + 0.5) + 1j * (len(pixels) - row - 0.5)) * 0.5 * np.exp(1j * origin[2]) + complex(
-        *origin[:2]
-    )
+    places = ((column + 0.5) + 1j * (len(pixels) - row - 0.5)) * 0.5 * np.exp(1j * origin[2]) + complex(*origin[:2])
     world = load_world(path)
 
     geometry = Geometry(world.bounds, 1, 0, world.grid)

@@ -1,6 +1,7 @@
 """The `uavel` command. Heavy imports wait until the input has been checked, so that help and errors come at once."""
 
 import enum
+import functools
 import io
 import json
 import sys
@@ -9,10 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from uavel.errors import InputError, RunError
+from uavel.errors import InputError, RunError, StoppedError
 
 if TYPE_CHECKING:
     from uavel.config.config_file import ConfigFile
+    from uavel.config.schema import Config
+    from uavel.engine.link import Link
+    from uavel.engine.modes import Result
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 1, 130
 
@@ -32,6 +36,7 @@ Words = Annotated[
         show_default=False,
     ),
 ]
+Trust = Annotated[bool, typer.Option("--trust", help="Let a run folder start the simulator that its config names.")]
 
 
 class PilotName(enum.StrEnum):
@@ -42,27 +47,24 @@ class PilotName(enum.StrEnum):
 
 
 @app.command()
-def run(words: Words = None) -> None:
+def run(words: Words = None, trust: Trust = False) -> None:
     """Run a config's mode."""
-    _run(_file(words))
+    _run(_file(words), trust)
 
 
 @app.command()
 def resume(
     folder: Annotated[Path, typer.Argument(metavar="RUN", help="A training run's folder.")],
-    overrides: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)
-    ] = None,
+    overrides: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)] = None,
+    trust: Trust = False,
 ) -> None:
     """Continue training from the newest checkpoint."""
     from uavel.config.config_file import ConfigFile
     from uavel.engine.run_folder import CONFIG_FILE, RunFolder
 
     if not RunFolder(folder).checkpoints.is_dir():
-        raise InputError(
-            f"{folder}: not a training run. Give a folder that holds config.yaml and checkpoints/."
-        )
-    _run(ConfigFile(folder / CONFIG_FILE, overrides or []), folder)
+        raise InputError(f"{folder}: not a training run. Give a folder that holds config.yaml and checkpoints/.")
+    _run(ConfigFile(folder / CONFIG_FILE, overrides or [], is_of_a_run=True), trust, folder)
 
 
 @app.command()
@@ -71,24 +73,37 @@ def evaluate(
     pilot: Annotated[PilotName, typer.Option(help="Who flies.", case_sensitive=False)] = PilotName.policy,
     episodes: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many worlds.")] = 1000,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    trust: Trust = False,
 ) -> None:
     """Score a pilot on worlds that training never draws."""
-    config = _file(words).load()
+    config = _load(_file(words), trust)
     from uavel.engine import modes
     from uavel.ui.summaries import describe_scores
+    from uavel.ui.terminal import Terminal
 
-    scores = modes.evaluate(config, pilot.value, episodes, _say)
+    with Terminal() as terminal:
+        scores = modes.evaluate(config, pilot.value, episodes, terminal)
     print(json.dumps(scores) if as_json else describe_scores(scores))
 
 
 @app.command()
-def check(words: Words = None) -> None:
-    """Validate a config and its world, and run nothing."""
-    config = _file(words).load()
+def check(words: Words = None, trust: Trust = False) -> None:
+    """Validate a config, its world and, for AirSim, the link and the settings. It runs nothing."""
+    config = _load(_file(words), trust)
     from uavel.engine import modes
 
     modes.check(config, print)
     print(f"OK: ready to {config.mode}.")
+
+
+@app.command()
+def serve(words: Words = None, trust: Trust = False) -> None:
+    """Serve the analytic world on AirSim's protocol, at backend.host and backend.port."""
+    from uavel.ui.launch import launch
+
+    config = _load(_file(words), trust)
+    if launch(config, "serve", functools.partial(_serve, config)):
+        raise typer.Exit(INTERRUPTED)
 
 
 @app.command()
@@ -110,15 +125,15 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows pipe may have no γ
     words = sys.argv[1:]
-    if not words or (
-        not words[0].startswith("-") and ("=" in words[0] or words[0].endswith((".yaml", ".yml")))
-    ):
+    if not words or (not words[0].startswith("-") and ("=" in words[0] or words[0].endswith((".yaml", ".yml")))):
         words = ["run", *words]
     try:
         app(words)
     except InputError as error:
         _say(f"Error: {error}")
         sys.exit(BAD_INPUT)
+    except StoppedError:
+        sys.exit(INTERRUPTED)
     except (RunError, OSError) as error:
         _say(f"Error: {error}")
         sys.exit(FAILED)
@@ -136,13 +151,35 @@ def _file(words: list[str] | None) -> "ConfigFile":
     return config_file_of(words[0] if is_named else None, words[is_named:])
 
 
-def _run(file: "ConfigFile", resume: Path | None = None) -> None:
+def _load(file: "ConfigFile", trust: bool) -> "Config":
+    from uavel.engine.run_folder import check_trust
+
     config = file.load()
+    if not trust:
+        check_trust(file, config)
+    return config
+
+
+def _run(file: "ConfigFile", trust: bool, resume: Path | None = None) -> None:
+    config = _load(file, trust)
     if resume and config.mode != "train":
-        raise InputError(
-            f"mode: only training resumes. To fly this run, use: run {resume} mode={config.mode}"
-        )
+        raise InputError(f"mode: only training resumes. To fly this run, use: run {resume} mode={config.mode}")
     from uavel.ui.launch import launch
 
-    if launch(config, file, resume):
+    if launch(config, config.mode, functools.partial(_run_mode, config, file, resume)):
         raise typer.Exit(INTERRUPTED)
+
+
+# These two run in the loop's process, and keep its imports out of the window's.
+
+
+def _run_mode(config: "Config", file: "ConfigFile", resume: Path | None, link: "Link") -> "Result":
+    from uavel.ui.runner import run_mode
+
+    return run_mode(config, file, resume, link)
+
+
+def _serve(config: "Config", link: "Link") -> "Result":
+    from uavel.server.serving import serve
+
+    return serve(config, link)

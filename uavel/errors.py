@@ -12,6 +12,14 @@ class RunError(Exception):
     """A run cannot go on, through no fault in its input."""
 
 
+class SimulatorError(RunError):
+    """The simulator is gone for good. What was learned until then is sound."""
+
+
+class StoppedError(Exception):
+    """The user asked to stop during a long wait."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that points at the likeliest choice, or lists them all."""
     names = list(choices)

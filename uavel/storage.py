@@ -66,15 +66,14 @@ def save_state(path: Path, kind: str, version: int, state: State) -> None:
 def load_state(path: Path, kind: str, version: int) -> State:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+            assert archive.zip
             if any(entry.compress_type != zipfile.ZIP_STORED for entry in archive.zip.infolist()):
                 raise ValueError("it is compressed")  # so memory is bounded by the size of the file
             header = json.loads(archive[_HEADER].tobytes())
             if header["kind"] != kind:
                 raise InputError(f"{path}: this is a {header['kind']}, and a {kind} is needed.")
             if header["format"] > version:
-                raise InputError(
-                    f"{path}: a newer UAVEL wrote it (format {header['format']}). Upgrade UAVEL."
-                )
+                raise InputError(f"{path}: a newer UAVEL wrote it (format {header['format']}). Upgrade UAVEL.")
             state: State = header["state"]
             for name in archive.files:
                 if name != _HEADER:

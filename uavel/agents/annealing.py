@@ -42,9 +42,7 @@ def note_hits(
             a, b, c = turn[0], turn[1], turn[2]
             for ray in range(ranges.shape[1]):
                 along = a * rays[0, ray] + b * rays[1, ray] + c * rays[2, ray]
-                out[ray] = (
-                    origin + along * ranges[drone, ray] if ranges[drone, ray] < np.float32(reach) else NOWHERE
-                )
+                out[ray] = origin + along * ranges[drone, ray] if ranges[drone, ray] < np.float32(reach) else NOWHERE
 
 
 @kernel
@@ -86,9 +84,7 @@ def _score(plan: Array, now: Array, points: Array, count: int, model: Array, pro
         total += problem.progress_weight * (before - left - 2 * hurry) + problem.obstacle_weight * room
         if left < 0.8 * now[9]:  # arrived, with some room for the model's error
             best = problem.progress_weight * problem.cruise * problem.step
-            return total + (problem.steps - step - 1) * (
-                best + problem.obstacle_weight * problem.safe_distance
-            )
+            return total + (problem.steps - step - 1) * (best + problem.obstacle_weight * problem.safe_distance)
     return total
 
 
@@ -134,9 +130,7 @@ def _first_guess(now: Array, points: Array, count: int, model: Array, problem: P
 
 
 @kernel
-def _anneal(
-    now: Array, points: Array, count: int, model: Array, problem: Problem, draws: Array, best: Array
-) -> None:
+def _anneal(now: Array, points: Array, count: int, model: Array, problem: Problem, draws: Array, best: Array) -> None:
     current_score = best_score = _first_guess(now, points, count, model, problem, best)
     current, trial = best.copy(), best.copy()
     temperature = _FIRST_HEAT * abs(problem.progress_weight) * problem.cruise * problem.step + 1e-9
@@ -153,9 +147,7 @@ def _anneal(
                 trial[knot, axis] = current[knot, axis] + (offset if moved == knot or moved >= KNOTS else 0.0)
         _limit(trial, problem)
         score = _score(trial, now, points, count, model, problem)
-        if score >= current_score or draws[move, 4] < math.exp(
-            (score - current_score) / temperature
-        ):  # eq. 14
+        if score >= current_score or draws[move, 4] < math.exp((score - current_score) / temperature):  # eq. 14
             current_score = score
             _copy(trial, current)
             if score > best_score:
@@ -184,8 +176,6 @@ def improve_plans(
         count = 0
         for hit in range(hits.shape[2]):
             for axis in range(3):
-                points[axis, count] = (hits[drone, axis, hit] - positions[drone, axis]) * (
-                    1.0 if axis < 2 else _SQUASH
-                )
+                points[axis, count] = (hits[drone, axis, hit] - positions[drone, axis]) * (1.0 if axis < 2 else _SQUASH)
             count += points[0, count] ** 2 + points[1, count] ** 2 + points[2, count] ** 2 < reach * reach
         _anneal(now, points, count, model, problem, draws[index], plans[drone])

@@ -33,16 +33,13 @@ METRICS = ("critic_loss", "actor_loss", "q", "actor_learning_rate", "critic_lear
 
 
 class Ddpg:
-    def __init__(
-        self, config: AgentConfig, layout: Layout, random: np.random.Generator, device: str = "cpu"
-    ) -> None:
+    def __init__(self, config: AgentConfig, layout: Layout, random: np.random.Generator, device: str = "cpu") -> None:
         self._layout, self._device = layout, device_named(device)
         observation, action = layout.observation_size, layout.action_size
         with tf.device(self._device):
             self.actor = Network([observation, *config.hidden, action], random)
             self.critics = [
-                Network([observation + action, *config.hidden, 1], random)
-                for _ in range(1 + config.twin_critics)
+                Network([observation + action, *config.hidden, 1], random) for _ in range(1 + config.twin_critics)
             ]
         self.compiled = tf.function(self._updates, jit_compile=True, autograph=False)
 
@@ -51,9 +48,7 @@ class Ddpg:
         with tf.device(self._device):
             return tf.convert_to_tensor(batches)
 
-    def learn(
-        self, batches: tf.Tensor, knobs: Knobs, reward_weights: Array
-    ) -> tuple[Layers, dict[str, float]]:
+    def learn(self, batches: tf.Tensor, knobs: Knobs, reward_weights: Array) -> tuple[Layers, dict[str, float]]:
         """One update for each of `batches` [updates, row, batch]. Returns the new actor, and mean metrics."""
         discounted = np.outer(knobs.gamma ** np.arange(self._layout.n_step), reward_weights)
         with tf.device(self._device):
@@ -71,9 +66,7 @@ class Ddpg:
             network.restore(state[name])
 
     def _networks(self) -> dict[str, Network]:
-        return {"actor": self.actor} | {
-            f"critic_{index}": critic for index, critic in enumerate(self.critics)
-        }
+        return {"actor": self.actor} | {f"critic_{index}": critic for index, critic in enumerate(self.critics)}
 
     def _updates(self, batches: tf.Tensor, values: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
         count = len(Knobs._fields)
@@ -111,12 +104,8 @@ class Ddpg:
         self.actor.soften(knobs.actor_tau)
         for critic in self.critics:
             critic.soften(knobs.critic_tau)
-        return tf.stack(
-            [critic_losses[0], actor_loss, q, knobs.actor_learning_rate, knobs.critic_learning_rate]
-        )
+        return tf.stack([critic_losses[0], actor_loss, q, knobs.actor_learning_rate, knobs.critic_learning_rate])
 
 
 def _as_layers(weights: list[tf.Tensor]) -> Layers:
-    return [
-        (matrix.numpy(), bias.numpy()[:, 0]) for matrix, bias in zip(weights[::2], weights[1::2], strict=True)
-    ]
+    return [(matrix.numpy(), bias.numpy()[:, 0]) for matrix, bias in zip(weights[::2], weights[1::2], strict=True)]

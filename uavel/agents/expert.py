@@ -35,13 +35,7 @@ class Expert:
         self._hits[fresh], self._plans[fresh] = NOWHERE, 0
         at = self._scans % self._config.memory * platform.rays.shape[1]
         note_hits(
-            readings.position,
-            readings.rotation,
-            readings.ranges,
-            platform.rays,
-            platform.lidar_range,
-            self._hits,
-            at,
+            readings.position, readings.rotation, readings.ranges, platform.rays, platform.lidar_range, self._hits, at
         )
         self._scans += 1
         self._motion[:, 3:] = (readings.velocity - self._motion[:, :3]) * (~fresh[:, None] / platform.period)
@@ -62,9 +56,7 @@ class Expert:
         aim = turned(goals.position - readings.position, _DETOURS[attempt % len(_DETOURS)])
         nows = np.concatenate([self._motion, aim, goals.radius[:, None]], axis=1)
         draws = random.random((len(drones), self._config.iterations, DRAWS))
-        improve_plans(
-            drones, readings.position, nows, self._hits, self._model, self._problem, draws, self._plans
-        )
+        improve_plans(drones, readings.position, nows, self._hits, self._model, self._problem, draws, self._plans)
         return self._plans[drones, 0]
 
     def state(self) -> State:

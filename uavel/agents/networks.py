@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from uavel.agents.policy import Layers
 from uavel.errors import InputError
 from uavel.storage import State
 
@@ -31,9 +32,7 @@ _LAST_LAYER_LIMIT = 3e-3  # so that the first actions and values are near zero
 
 def device_named(name: str) -> str:
     if name == "gpu" and not tf.config.list_physical_devices("GPU"):
-        raise InputError(
-            "train.device: TensorFlow sees no GPU. Set it to cpu, or install tensorflow[and-cuda]."
-        )
+        raise InputError("train.device: TensorFlow sees no GPU. Set it to cpu, or install tensorflow[and-cuda].")
     return f"/{name.upper()}:0"
 
 
@@ -43,8 +42,7 @@ class Network:
         for layer, (inputs, outputs) in enumerate(itertools.pairwise(sizes), 2):
             limit = _LAST_LAYER_LIMIT if layer == len(sizes) else inputs**-0.5
             initial += [
-                random.uniform(-limit, limit, shape).astype(np.float32)
-                for shape in ((outputs, inputs), (outputs, 1))
+                random.uniform(-limit, limit, shape).astype(np.float32) for shape in ((outputs, inputs), (outputs, 1))
             ]
         self.weights = [tf.Variable(value) for value in initial]
         self._targets = [tf.Variable(value) for value in initial]
@@ -63,9 +61,7 @@ class Network:
         """One step of Adam."""
         gradients = tape.gradient(loss, self.weights)
         decays = self._decays.assign(self._decays * [_BETA_1, _BETA_2])
-        for weight, mean, square, gradient in zip(
-            self.weights, self._means, self._squares, gradients, strict=True
-        ):
+        for weight, mean, square, gradient in zip(self.weights, self._means, self._squares, gradients, strict=True):
             tf.raw_ops.ResourceApplyAdam(
                 var=weight.handle,
                 m=mean.handle,
@@ -84,6 +80,11 @@ class Network:
         for target, weight in zip(self._targets, self.weights, strict=True):
             target.assign_add(tau * (weight - target))
 
+    def adopt(self, layers: Layers) -> None:
+        values = [value for matrix, bias in layers for value in (matrix, bias[:, None])]
+        for weight, target, value in zip(self.weights, self._targets, values, strict=True):
+            target.assign(weight.assign(value))
+
     def state(self) -> State:
         return {name: variable.numpy() for name, variable in self._variables().items()}
 
@@ -92,13 +93,6 @@ class Network:
             variable.assign(state[name])
 
     def _variables(self) -> dict[str, tf.Variable]:
-        groups = {
-            "weight": self.weights,
-            "target": self._targets,
-            "mean": self._means,
-            "square": self._squares,
-        }
-        named = {
-            f"{name}_{index}": each for name, group in groups.items() for index, each in enumerate(group)
-        }
+        groups = {"weight": self.weights, "target": self._targets, "mean": self._means, "square": self._squares}
+        named = {f"{name}_{index}": each for name, group in groups.items() for index, each in enumerate(group)}
         return named | {"decays": self._decays}

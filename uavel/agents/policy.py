@@ -39,9 +39,7 @@ class Policy:
     @staticmethod
     def from_state(state: State) -> "Policy":
         layers = [state["layers"][str(index)] for index in range(len(state["layers"]))]
-        return Policy(
-            [(layer["weights"], layer["biases"]) for layer in layers], dict(state["spec"]), state["about"]
-        )
+        return Policy([(layer["weights"], layer["biases"]) for layer in layers], dict(state["spec"]), state["about"])
 
     def save(self, path: Path) -> None:
         save_state(path, "policy", FORMAT, self.state())
@@ -51,7 +49,7 @@ class Policy:
         state = load_state(path, "policy", FORMAT)
         try:
             policy = Policy.from_state(state)
-            is_sound = np.isfinite(policy.act(np.ones((1, policy.layers[0][0].shape[1]), np.float32))).all()
+            is_sound = bool(np.isfinite(policy.act(np.ones((1, policy.layers[0][0].shape[1]), np.float32))).all())
         except (KeyError, IndexError, TypeError, ValueError, AttributeError):
             is_sound = False
         if not is_sound:

@@ -35,9 +35,7 @@ OWN = 0  # the agent's pool; the experts' follow
 
 
 class Pools:
-    def __init__(
-        self, layout: Layout, capacities: Sequence[int], drones: int, recorded: Sequence[Array] = ()
-    ) -> None:
+    def __init__(self, layout: Layout, capacities: Sequence[int], drones: int, recorded: Sequence[Array] = ()) -> None:
         """Each of `recorded` holds the rows of one more expert pool, which never changes."""
         self.layout = layout
         self._lay_out(np.cumsum([0, *capacities, *map(len, recorded)]))
@@ -67,9 +65,7 @@ class Pools:
         lost: Array,
     ) -> None:
         """Takes one step of every drone. A transition goes to the pool of whoever chose its first action."""
-        _extend(
-            self._open, self._open_sources, sources, observations, actions, terms, following, terminal, lost
-        )
+        _extend(self._open, self._open_sources, sources, observations, actions, terms, following, terminal, lost)
         _close(self._open, self._open_sources, ended, self._rows, self._edges, self._added)
 
     def forget_open(self) -> None:
@@ -104,9 +100,12 @@ class Pools:
         """Recorded pools come back too, so a run outlives the recordings that it began with."""
         if not np.array_equal(self._edges, state["edges"]):
             self._lay_out(state["edges"])
-        self._added[:], self._open[:], self._open_sources[:] = state["added"], state["open"], state["sources"]
+        self._added[:] = state["added"]
         for pool in range(len(self._added)):
             self.rows(pool)[:] = state["rows"][str(pool)]
+
+    def restore_open(self, state: State) -> None:
+        self._open[:], self._open_sources[:] = state["open"], state["sources"]
 
     def _lay_out(self, edges: Array) -> None:
         self._edges, self._added = edges, np.zeros(len(edges) - 1, np.int64)
@@ -137,7 +136,7 @@ def _extend(
     for drone in range(len(sources)):
         if lost[drone]:
             continue
-        place = np.argmin(open_sources[drone])
+        place = int(np.argmin(open_sources[drone]))
         row = open_rows[drone, place]
         row[:] = 0
         _copy(actions[drone], row, _copy(observations[drone], row, 0))
@@ -152,20 +151,14 @@ def _extend(
 
 
 @kernel
-def _close(
-    open_rows: Array, open_sources: Array, ended: Array, rows: Array, edges: Array, added: Array
-) -> None:
+def _close(open_rows: Array, open_sources: Array, ended: Array, rows: Array, edges: Array, added: Array) -> None:
     """Moves the transitions that are full, or whose episode is over, into their pools."""
     n_step = open_rows.shape[1]
     for drone in range(len(ended)):
         for place in range(n_step):
             pool = open_sources[drone, place]
             if pool >= 0 and (ended[drone] or open_rows[drone, place, _STEPS] == n_step):
-                _copy(
-                    open_rows[drone, place],
-                    rows[edges[pool] + added[pool] % (edges[pool + 1] - edges[pool])],
-                    0,
-                )
+                _copy(open_rows[drone, place], rows[edges[pool] + added[pool] % (edges[pool + 1] - edges[pool])], 0)
                 added[pool] += 1
                 open_sources[drone, place] = -1
 

@@ -32,15 +32,13 @@ def read_demonstrations(path: Path, spec: dict[str, Any], layout: Layout) -> Arr
     """The pool rows of a recording, or of every recording in a folder or in its `recordings` folder."""
     files = sorted(path.glob("recordings/*.npz")) or sorted(path.glob("*.npz")) if path.is_dir() else [path]
     if not files or not files[0].is_file():
-        raise InputError(
-            f"agent.recordings: there is no recording at {path}. Press R in move_around to make one."
-        )
+        raise InputError(f"agent.recordings: there is no recording at {path}. Press R in move_around to make one.")
     recordings = [_load(file, spec, layout) for file in files]
     pools = Pools(layout, [1, sum(len(recording.ended) for recording in recordings)], drones=1)
     expert, not_lost = np.array([1]), np.array([False])
     for recording in recordings:
         for row in range(len(recording.ended)):
-            pools.add(expert, *(column[row : row + 1] for column in recording), not_lost)
+            pools.add(expert, *Recording(*(column[row : row + 1] for column in recording)), not_lost)
     return pools.rows(1)
 
 
@@ -57,9 +55,7 @@ def _load(path: Path, spec: dict[str, Any], layout: Layout) -> Recording:
         values = [np.array(column, np.float32) for column in steps[:4]]
         terminal, ended = (np.array(column, bool) for column in steps[4:])
         shapes = [(len(ended), width) for width in widths] + [ended.shape[:1]] * 2
-        is_sound = [column.shape for column in steps] == shapes and all(
-            np.isfinite(each).all() for each in values
-        )
+        is_sound = [column.shape for column in steps] == shapes and all(np.isfinite(each).all() for each in values)
         ended[-1] = True
     except (KeyError, TypeError, ValueError, IndexError, AttributeError):
         is_sound = False

@@ -15,9 +15,13 @@ from uavel.storage import replacing
 
 
 class ConfigFile:
-    def __init__(self, path: Path, overrides: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path, overrides: Sequence[str] = (), is_of_a_run: bool = False) -> None:
+        self.is_of_a_run = is_of_a_run
         self.path, self._overrides = path.resolve(), list(overrides)
         self._stated: dict[str, Any] | None = None
+
+    def is_overridden(self, key: str) -> bool:
+        return any(_overlap(key, ".".join(_key_of(each))) for each in self._overrides)
 
     def load(self) -> Config:
         """An override stands until its key is edited in the file."""
@@ -36,9 +40,7 @@ class ConfigFile:
         after = self._config(parse_document(content, str(self.path)), overrides).flat()
         for key in before:
             if before[key] != after.get(key) and not any(_overlap(key, written) for written in values):
-                raise InputError(
-                    f"{self.path}: writing would change {key} too, through an alias. Edit it by hand."
-                )
+                raise InputError(f"{self.path}: writing would change {key} too, through an alias. Edit it by hand.")
         target = self.path
         if shipped.IS_INSTALLED and target.parent == shipped.CONFIGS:  # an upgrade would lose it there
             target = Path("configs", target.name).resolve()
@@ -82,12 +84,8 @@ def _with_values(content: bytes, values: Mapping[str, Any], path: Path) -> bytes
         text = content.decode("utf-8-sig").replace("\r\n", "\n")
         root = editor.load(text)
     except (UnicodeDecodeError, YAMLError):
-        raise InputError(
-            f"{path}: only plain YAML in UTF-8 can be edited in place. Save it as UTF-8."
-        ) from None
-    indents = [
-        len(line) - len(line.lstrip()) for line in text.splitlines() if line.strip()[:1] not in ("", "#", "-")
-    ]
+        raise InputError(f"{path}: only plain YAML in UTF-8 can be edited in place. Save it as UTF-8.") from None
+    indents = [len(line) - len(line.lstrip()) for line in text.splitlines() if line.strip()[:1] not in ("", "#", "-")]
     step = min(filter(None, indents), default=2)
     editor.indent(mapping=step, sequence=step + 2, offset=step)
     edited = io.StringIO()

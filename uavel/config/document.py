@@ -144,15 +144,14 @@ class _Reader:
     def _mapping(self, path: KeyPath) -> dict[str, Any]:
         values: dict[str, Any] = {}
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            line = event.start_mark.line + 1
             if not isinstance(event, yaml.ScalarEvent):
                 raise self._refusal(event, "a key must be a plain word.")
             key = event.value.strip().lower()
             here = (*path, key)
             if key in values:
-                raise self._refusal(
-                    event, f"{dotted(here)}: already set on line {self.lines[here]}. Keep one."
-                )
-            self.lines[here] = event.start_mark.line + 1
+                raise self._refusal(event, f"{dotted(here)}: already set on line {self.lines[here]}. Keep one.")
+            self.lines[here] = line
             values[key] = self._value(next(self._events), here)
         return values.pop("<<") | values if isinstance(values.get("<<"), dict) else values
 

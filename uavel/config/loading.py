@@ -1,5 +1,6 @@
 """From a config's name and KEY=VALUE overrides to a validated Config with its paths resolved."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -43,21 +44,28 @@ def config_from(document: Document, folder: Path, overrides: Sequence[str] = ())
 
     def located(name: str, *key: str) -> str | None:
         paths = (base / Path(name).expanduser() for base in bases(*key))
-        return next((str(path.resolve()) for path in paths if path.exists()), None)
+        # Links are not followed: a program may depend on the name that it is started by.
+        return next((os.path.normpath(path.absolute()) for path in paths if path.exists()), None)
 
-    model = located(config.infer.model, "infer", "model")
-    is_model = model and (
-        Path(model).is_file() or Path(model, "checkpoints").is_dir() or Path(model, "policy.npz").exists()
-    )
+    def policy(name: str, *key: str) -> str:
+        """A folder that merely shares a shipped policy's name does not hide that policy."""
+        path = located(name, *key)
+        return path if path and any(Path(path, part).is_file() for part in ("", "config.yaml", "policy.npz")) else name
+
+    def given(name: str | None, *key: str) -> str | None:
+        return name and (located(name, *key) or name)
+
+    agent, launch = config.agent, config.backend.launch
     return with_values(
         config,
         {
             "environment": world.stem if world.parent == shipped.ENVIRONMENTS else str(world),
-            "starts": config.starts and (located(config.starts, "starts") or config.starts),
-            "agent.recordings": [
-                located(name, "agent", "recordings") or name for name in config.agent.recordings
-            ],
-            "infer.model": model if is_model else config.infer.model,
+            "starts": given(config.starts, "starts"),
+            "backend.settings": given(config.backend.settings, "backend", "settings"),
+            "backend.launch": [given(launch[0], "backend", "launch"), *launch[1:]] if launch else [],
+            "agent.recordings": [given(name, "agent", "recordings") for name in agent.recordings],
+            "agent.initial_policy": agent.initial_policy and policy(agent.initial_policy, "agent", "initial_policy"),
+            "infer.model": policy(config.infer.model, "infer", "model"),
         },
     )
 

@@ -20,7 +20,8 @@ def reference_tables(model: type[Section], prefix: str = "") -> str:
             rows.append(f"| `{name}` | {_default(field)} | {_allowed(field)} | {meaning} |")
         # A section with a default of its own, such as a schedule, is shown whole in its row.
         if sections and not (isinstance(field.default, Section) and field.default.model_fields_set):
-            item = {dict: ".NAME", tuple: "[]"}.get(get_origin(field.annotation), "")
+            marks: dict[type, str] = {dict: ".NAME", tuple: "[]"}
+            item = marks.get(get_origin(field.annotation) or object, "")
             nested.append(reference_tables(sections[0], f"{prefix}{name}{item}."))
     heading = f"### `{prefix[:-1]}`" if prefix else "### Top level"
     table = "\n".join([heading, "", "| Key | Default | Allowed | Meaning |", "|---|---|---|---|", *rows, ""])

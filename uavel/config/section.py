@@ -34,11 +34,7 @@ class Section(BaseModel):
                 values[key] = field.default.model_dump(exclude_unset=True) | (value or {})
             elif isinstance(value, str) and get_origin(field.annotation) is Literal:
                 values[key] = value.strip().lower()
-            elif (
-                isinstance(value, str)
-                and value.lower() == "none"
-                and type(None) in get_args(field.annotation)
-            ):
+            elif isinstance(value, str) and value.lower() == "none" and type(None) in get_args(field.annotation):
                 values[key] = None
         return values
 

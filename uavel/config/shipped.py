@@ -18,16 +18,12 @@ def find_yaml(name: str, what: str, bases: Sequence[Path], folders: Sequence[Pat
         for spelling in (name, name.replace("\\", "/")):
             if (path := base / Path(spelling).expanduser()).is_file():
                 return path
-    known = {
-        path.stem.lower(): path for folder in reversed(folders) for path in sorted(folder.glob("*.yaml"))
-    }
+    known = {path.stem.lower(): path for folder in reversed(folders) for path in sorted(folder.glob("*.yaml"))}
     if found := known.get(name.lower().removesuffix(".yaml")):
         return found
     if any((base / name).is_dir() for base in bases):
         raise InputError(f"'{name}' is a folder. Give the path of the {what}'s YAML file.")
-    raise InputError(
-        f"there is no file or shipped {what} named '{name}'. {suggest(Path(name).stem, sorted(known))}"
-    )
+    raise InputError(f"there is no file or shipped {what} named '{name}'. {suggest(Path(name).stem, sorted(known))}")
 
 
 def copy_for_editing(target: Path) -> tuple[list[Path], list[Path]]:

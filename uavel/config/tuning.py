@@ -4,16 +4,7 @@ from uavel.config.schema import Config, RewardConfig, Schedule
 
 LEARNING_KEYS = tuple(
     f"agent.{name}"
-    for name in (
-        "actor_learning_rate",
-        "critic_learning_rate",
-        "gamma",
-        "actor_tau",
-        "critic_tau",
-        "noise",
-        "eta",
-        "k",
-    )
+    for name in ("actor_learning_rate", "critic_learning_rate", "gamma", "actor_tau", "critic_tau", "noise", "eta", "k")
 )
 REWARD_KEYS = tuple(f"task.reward.{name}" for name in RewardConfig.model_fields)
 LIVE_KEYS = (
@@ -43,6 +34,4 @@ def other_changes(old: Config, new: Config) -> list[str]:
     """Those that need a new run."""
     before, after = old.flat(), new.flat()
     live = tuple(f"{key}." for key in LIVE_KEYS)
-    return [
-        key for key in before | after if before.get(key) != after.get(key) and not f"{key}.".startswith(live)
-    ]
+    return [key for key in before | after if before.get(key) != after.get(key) and not f"{key}.".startswith(live)]

@@ -64,9 +64,7 @@ def _explain(fault: ErrorDetails, model: type[Section]) -> tuple[KeyPath, str]:
         return (*path, *cause.key.split(".")), str(cause)
     if kind == "value_error":
         return path, f"{cause}; got {_show(given)}."
-    rule = _SHAPES.get(kind) or re.sub(
-        r"^(Input|Tuple|List|Dictionary|String) | after validation", "", fault["msg"]
-    )
+    rule = _SHAPES.get(kind) or re.sub(r"^(Input|Tuple|List|Dictionary|String) | after validation", "", fault["msg"])
     return path, f"{rule}; got {_show(given)}."
 
 

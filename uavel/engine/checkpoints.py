@@ -17,17 +17,11 @@ KEPT = 2
 
 def fixed_keys(config: Config) -> dict[str, Any]:
     """The keys that the networks, the pools and the random streams are built on."""
-    keys = ["mode", "seed", "train.worlds"]
-    keys += [
-        f"agent.{key}" for key in ("type", "hidden", "twin_critics", "n_step", "pool_size", "recordings")
-    ]
+    keys = ["mode", "seed"]
+    keys += [f"agent.{key}" for key in ("type", "hidden", "twin_critics", "n_step", "pool_size", "recordings")]
     keys += [f"agent.experts.{name}.{key}" for name in experts_of(config) for key in ("pool_size", "memory")]
     values = config.flat()
-    return (
-        recording_spec(config)
-        | {"agent.experts": list(experts_of(config))}
-        | {key: values[key] for key in keys}
-    )
+    return recording_spec(config) | {"agent.experts": list(experts_of(config))} | {key: values[key] for key in keys}
 
 
 def save_checkpoint(folder: Path, iteration: int, config: Config, state: State) -> Path:
@@ -55,9 +49,7 @@ def load_checkpoint(folder: Path, config: Config, say: Callable[[str], None]) ->
             )
         return state
     if _listed(folder):
-        raise RunError(
-            f"{folder}: every checkpoint is damaged, so the run cannot go on. Nothing was changed."
-        )
+        raise RunError(f"{folder}: every checkpoint is damaged, so the run cannot go on. Nothing was changed.")
     return None
 
 

@@ -17,8 +17,7 @@ _Z95 = 1.959964
 def fly_episodes(
     env: Env, pilot: Pilot, count: int, after_step: Callable[[list[Episode]], None] | None = None
 ) -> list[Episode]:
-    """Flies every one of `count` episodes to its end: stopping at the first to finish would favour short ones."""
-    env.restart()
+    """Flies `count` episodes of a new Env, each to its end: stopping at the first to finish would favour short ones."""
     episodes: list[Episode] = []
     while env.active.any():
         step = env.step(pilot())
@@ -26,6 +25,7 @@ def fly_episodes(
         if after_step:
             after_step(step.episodes)
         if step.episodes:
+            count += sum(episode.outcome == "lost" for episode in step.episodes)  # others are flown in their place
             env.reset(step.ended & (np.cumsum(step.ended) <= count - env.started))
     return sorted(episodes, key=lambda episode: episode.number)
 
@@ -48,7 +48,8 @@ class CellCounter:
     def close(self, episodes: list[Episode]) -> None:
         self._visit([episode.drone for episode in episodes])
         for episode in episodes:
-            self.counts.append(len(self._visited[episode.drone]))
+            if episode.outcome != "lost":
+                self.counts.append(len(self._visited[episode.drone]))
             self._visited[episode.drone].clear()
 
     def _visit(self, drones: list[int]) -> None:
@@ -57,9 +58,14 @@ class CellCounter:
             self._visited[drone].add(cell)
 
 
-def evaluate(env: Env, pilot: Pilot, count: int) -> dict[str, Any]:
+def evaluate(env: Env, pilot: Pilot, count: int, check_for_stop: Callable[[], None] = lambda: None) -> dict[str, Any]:
     cells = CellCounter(env)
-    episodes = fly_episodes(env, cells.watching(pilot), count, cells.close)
+
+    def after_step(ended: list[Episode]) -> None:
+        check_for_stop()
+        cells.close(ended)
+
+    episodes = fly_episodes(env, cells.watching(pilot), count, after_step)
     return scores(episodes) | {"cells": float(np.mean(cells.counts))}
 
 
@@ -77,9 +83,7 @@ def scores(episodes: Sequence[Episode]) -> dict[str, Any]:
         "collision": mean(lambda episode: episode.outcome == "collision"),
         "timeout": mean(lambda episode: episode.outcome == "timeout"),
         "success_ci95": wilson_interval(success, len(flown)),
-        "spl": mean(
-            lambda e: e.straight / max(e.distance, e.straight, 1e-9) if e.outcome == "success" else 0
-        ),
+        "spl": mean(lambda e: e.straight / max(e.distance, e.straight, 1e-9) if e.outcome == "success" else 0),
         "mean_speed": mean(lambda episode: episode.distance / episode.seconds),
         "mean_altitude": mean(lambda episode: episode.altitude),
         "distance": mean(lambda episode: episode.distance),

@@ -48,11 +48,22 @@ class Explorer:
         experts = {name: expert.state() for name, expert in self.experts.items()}
         return {"env": self.env.state(), "pools": self.pools.state(), "experts": experts}
 
-    def restore(self, state: State) -> bool:
-        """Whether the flights under way go on."""
+    def restore(self, state: State) -> None:
+        """The flights under way go on if the backend can take them up; else new ones start."""
         self.pools.restore(state["pools"])
+        if not self.env.restore(state["env"]):
+            self._forget_flights()
+            return
+        self.pools.restore_open(state["pools"])
         for name, expert in self.experts.items():
             expert.restore(state["experts"][name])
-        if not (flights_go_on := self.env.restore(state["env"])):
-            self.pools.forget_open()
-        return flights_go_on
+
+    def start_over(self) -> None:
+        """For when something else has been flying its drones."""
+        self.env.restart(self.env.started)
+        self._forget_flights()
+
+    def _forget_flights(self) -> None:
+        self.pools.forget_open()
+        for expert in self.experts.values():
+            expert.forget()

@@ -39,7 +39,7 @@ class Flight:
     number: int  # of the episode
     platform: Platform
     scene: Scene
-    goal: Array
+    goal: Array | None  # a served vehicle has none
     goal_radius: float
     frames: Array  # [steps + 1, columns]; never written to again
     outcome: str | None  # None while it lasts
@@ -63,8 +63,46 @@ class Flight:
         lidar = (scan[RANGES], scan[POSITION], scan[ROTATION].reshape(3, 3))
         return Pose(index, *motion, *lidar, self.outcome if index == last else None)
 
+    def sensed(self, first: int, last: int) -> Array:
+        """[points, 3]: the lidar's hits in frames `first` to `last`, less those on the ground and the bounds."""
+        frames, (low, high) = self.frames[first : last + 1], self.scene.bounds
+        rays = frames[:, ROTATION].reshape(-1, 3, 3) @ self.platform.rays * frames[:, None, RANGES]
+        points = (frames[:, POSITION, None] + rays).transpose(0, 2, 1)[
+            frames[:, RANGES] < np.float32(self.platform.lidar_range)
+        ]
+        return points[((points > low + 0.15) & (points < high - 0.15)).all(axis=1)]
+
     def until(self, pose: Pose) -> "Flight":
         return replace(self, frames=self.frames[: pose.frame + 1], outcome=pose.outcome)
+
+
+class Frames:
+    """Rows that only grow, so that a view of them never changes."""
+
+    def __init__(self, platform: Platform) -> None:
+        self._buffer = np.empty((64, RANGES.start + platform.rays.shape[1]))
+        self.rows = self._buffer[:0]
+
+    @property
+    def seconds(self) -> float:
+        return float(self.rows[-1, TIME])
+
+    @property
+    def position(self) -> Array:
+        return self.rows[-1, POSITION]
+
+    def add(self, seconds: float, position: Array, velocity: Array, rotation: Array, ranges: Array) -> None:
+        if (count := len(self.rows)) == len(self._buffer):
+            self._buffer = np.concatenate([self._buffer, np.empty_like(self._buffer)])
+        frame = self._buffer[count]
+        frame[TIME], frame[FLOWN] = (seconds, self.rows[-1, FLOWN] + math.dist(position, self.position) if count else 0)
+        frame[POSITION], frame[VELOCITY], frame[ROTATION], frame[RANGES] = (
+            position,
+            velocity,
+            rotation.ravel(),
+            ranges,
+        )
+        self.rows = self._buffer[: count + 1]
 
 
 class FlightRecorder:
@@ -73,34 +111,21 @@ class FlightRecorder:
     def __init__(self, env: Env) -> None:
         self._env, self._scene, self._goals = env, env.backend.scene(0), env.goals
         self._number = env.episode_number(0)
-        self._frames = np.empty((64, RANGES.start + env.readings.ranges.shape[1]))
-        self._count = 0
+        self.frames = Frames(env.platform)
         self.outcome: str | None = None
-        self._add(0.0, 0.0)
-
-    @property
-    def seconds(self) -> float:
-        return float(self._frames[self._count - 1, TIME])
+        self._add(0.0)
 
     def follow(self, step: Step) -> None:
         """Call it after each step, before any reset."""
         if self.outcome is None:
-            readings, last = self._env.readings, self._frames[self._count - 1]
             if not step.lost[0]:
-                moved = float(np.linalg.norm(readings.position[0] - last[POSITION]))
-                self._add(last[TIME] + readings.elapsed[0], last[FLOWN] + moved)
+                self._add(self.frames.seconds + self._env.readings.elapsed[0])
             self.outcome = next((episode.outcome for episode in step.episodes if episode.drone == 0), None)
 
     def flight(self) -> Flight:
         goal, radius = self._goals.position[0], float(self._goals.radius[0])
-        frames = self._frames[: self._count]
-        return Flight(self._number, self._env.platform, self._scene, goal, radius, frames, self.outcome)
+        return Flight(self._number, self._env.platform, self._scene, goal, radius, self.frames.rows, self.outcome)
 
-    def _add(self, time: float, flown: float) -> None:
-        if self._count == len(self._frames):
-            self._frames = np.concatenate([self._frames, np.empty_like(self._frames)])
-        readings, frame = self._env.readings, self._frames[self._count]
-        frame[TIME], frame[FLOWN] = time, flown
-        frame[POSITION], frame[VELOCITY] = readings.position[0], readings.velocity[0]
-        frame[ROTATION], frame[RANGES] = readings.rotation[0].ravel(), readings.ranges[0]
-        self._count += 1
+    def _add(self, seconds: float) -> None:
+        now = self._env.readings
+        self.frames.add(seconds, now.position[0], now.velocity[0], now.rotation[0], now.ranges[0])

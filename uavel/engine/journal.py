@@ -19,16 +19,7 @@ RECENT = 500  # episodes in each running mean, as in the paper
 _CHART_EVERY = 20  # iterations
 _CURVE_POINTS = 300  # each time that the steps grow by a factor of e
 _SCORES = ("success", "collision", "timeout", "spl", "mean_speed", "mean_altitude")
-_MEANS = (
-    "success",
-    "collision",
-    "timeout",
-    "return",
-    "reward_per_step",
-    "length",
-    "mean_speed",
-    "mean_altitude",
-)
+_MEANS = ("success", "collision", "timeout", "return", "reward_per_step", "length", "mean_speed", "mean_altitude")
 _TAGS = (*(f"episode/{name}" for name in _MEANS), *(f"reward/{term}" for term in TERMS))
 
 
@@ -40,9 +31,7 @@ class Journal:
         self.curves = Curves(**state["curves"]) if state else Curves(np.zeros((0, 3)), np.zeros((0, 2)))
         self._log = TextLog(folder / "train.log", lengths)
         self._episodes = EpisodeTable(folder, lengths)
-        self._evaluations = TextLog(
-            folder / "evaluations.csv", lengths, ("step", "updates", "seconds", *_SCORES)
-        )
+        self._evaluations = TextLog(folder / "evaluations.csv", lengths, ("step", "updates", "seconds", *_SCORES))
         self._charts = TensorBoardLog(folder / "tensorboard", lengths)
         self._files = (self._log, self._episodes, self._evaluations, self._charts)
 
@@ -66,21 +55,14 @@ class Journal:
 
     def means(self) -> dict[str, float]:
         """Over the last 500 episodes, by TensorBoard tag. Empty until one has ended."""
-        return (
-            dict(zip(_TAGS, self._recent[: self._count].mean(axis=0).tolist(), strict=True))
-            if self._count
-            else {}
-        )
+        return dict(zip(_TAGS, self._recent[: self._count].mean(axis=0).tolist(), strict=True)) if self._count else {}
 
     def iteration(self, counts: Counts, seconds: float, figures: Mapping[str, float]) -> None:
         values = {tag: value for tag, value in figures.items() if not tag.startswith(("episode/", "reward/"))}
-        shown = {
-            tag: figures[tag] for tag in ("episode/success", "episode/return") if tag in figures
-        } | values
+        shown = {tag: figures[tag] for tag in ("episode/success", "episode/return") if tag in figures} | values
         self._log.line(
             f"iteration={counts.iterations} step={counts.steps} updates={counts.updates} episodes={counts.episodes} "
-            f"seconds={seconds:.2f} "
-            + " ".join(f"{tag.partition('/')[2]}={value:.4g}" for tag, value in shown.items())
+            f"seconds={seconds:.2f} " + " ".join(f"{tag.partition('/')[2]}={value:.4g}" for tag, value in shown.items())
         )
         if counts.iterations % _CHART_EVERY == 1:
             self.chart(counts.steps, figures)
@@ -96,9 +78,7 @@ class Journal:
     def tuned(self, step: int, changes: Mapping[str, Value]) -> None:
         for key, value in changes.items():
             self.note(f"tuned at step {step}: {key} = {value}")
-        self.chart(
-            step, {f"tuned/{key}": value for key, value in changes.items() if isinstance(value, int | float)}
-        )
+        self.chart(step, {f"tuned/{key}": value for key, value in changes.items() if isinstance(value, int | float)})
 
     def evaluation(self, counts: Counts, seconds: float, scores: Mapping[str, Any]) -> None:
         point = (counts.steps, scores["success"])

@@ -57,9 +57,7 @@ class KeyboardFlight:
     def handle(self, command: Command) -> str | None:
         match command:
             case Steer():
-                newly = Steer(
-                    *(now if now != before else 0 for now, before in zip(command, self._held, strict=True))
-                )
+                newly = Steer(*(now if now != before else 0 for now, before in zip(command, self._held, strict=True)))
                 self._held, self._pressed = command, _either(newly, self._pressed)  # a short tap counts too
             case StoreStart():
                 return self._store(command)
@@ -116,11 +114,7 @@ class KeyboardFlight:
         else:  # a point mass turns by accelerating sideways, and levels off when it is left alone
             climb = _CLIMB * steer.up * platform.max_speed - readings.velocity[0, 2]
             wish = np.array(
-                [
-                    steer.forward,
-                    steer.left + steer.turn_left,
-                    climb / platform.period / platform.command_limit,
-                ]
+                [steer.forward, steer.left + steer.turn_left, climb / platform.period / platform.command_limit]
             )
         return turned(wish.clip(-1, 1)[None] * platform.command_limit, readings.yaw)
 
@@ -133,8 +127,7 @@ class KeyboardFlight:
         position, heading = ", ".join(f"{value:.3f}" for value in pose.position), math.degrees(pose.heading)
         with path.open("a", encoding="utf-8") as file:
             file.write(
-                _STARTS_HEADER * (file.tell() == 0)
-                + f"  - {{position: [{position}], heading_deg: {heading:.0f}}}\n"
+                _STARTS_HEADER * (file.tell() == 0) + f"  - {{position: [{position}], heading_deg: {heading:.0f}}}\n"
             )
         self._starts += 1
         return f"Stored start {self._starts} in {path}"

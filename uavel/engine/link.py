@@ -75,6 +75,10 @@ class Snapshot:
 class Link(Protocol):
     is_watched: bool  # someone sees the flights, and so paces them and asks for the next
 
+    @property
+    def is_stopping(self) -> bool:
+        """Whether a STOP is on its way, for waits that are too long to sit out."""
+
     def commands(self, wait: bool) -> list[Command]:
         """Those that have arrived. With `wait`, it may block a moment for one."""
 

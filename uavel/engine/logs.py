@@ -40,19 +40,8 @@ class EpisodeTable(TextLog):
     """episodes.csv. It holds no clock time, so the same seed gives the same file."""
 
     def __init__(self, folder: Path, lengths: Lengths) -> None:
-        columns = [
-            "episode",
-            "step",
-            "outcome",
-            "return",
-            "steps",
-            "flight_seconds",
-            "distance",
-            "straight_distance",
-        ]
-        super().__init__(
-            folder / "episodes.csv", lengths, [*columns, "mean_altitude", *(f"reward_{t}" for t in TERMS)]
-        )
+        columns = ["episode", "step", "outcome", "return", "steps", "flight_seconds", "distance", "straight_distance"]
+        super().__init__(folder / "episodes.csv", lengths, [*columns, "mean_altitude", *(f"reward_{t}" for t in TERMS)])
 
     def add(self, episode: Episode, step: int, weights: Array) -> None:
         rewards = (episode.terms * weights + 0.0).tolist()
@@ -64,10 +53,7 @@ class TensorBoardLog:
     """Writes event files itself: TensorFlow's writer costs a millisecond a value, and cannot be cut back."""
 
     def __init__(self, folder: Path, lengths: Lengths) -> None:
-        from tensorboard.compat.proto import (
-            event_pb2,
-            summary_pb2,
-        )  # slow to import, and only training logs here
+        from tensorboard.compat.proto import event_pb2, summary_pb2  # slow to import, and only training logs here
         from tensorboard.summary.writer.record_writer import RecordWriter
 
         self._event, self._summary = event_pb2.Event, summary_pb2.Summary

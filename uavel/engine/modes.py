@@ -1,6 +1,8 @@
 """Runs a config's mode from start to end. All input is checked before a run folder is made."""
 
 import contextlib
+import functools
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,12 +18,18 @@ from uavel.engine.inference import Inference
 from uavel.engine.keyboard_flight import KeyboardFlight
 from uavel.engine.link import Link, Snapshot
 from uavel.engine.loop import Session, run_loop
-from uavel.engine.models import find_policy
+from uavel.engine.models import find_policy, initial_actor
 from uavel.engine.pilots import BASELINES, Pilot, policy_pilot
 from uavel.engine.run_folder import RunFolder
 from uavel.engine.setup import check_training_memory, demonstrations_of, open_env, open_world
 from uavel.engine.solo import Solo
+from uavel.errors import SimulatorError, StoppedError
+from uavel.hal.backend import Surroundings
+from uavel.hal.factory import backend_files, check_backend
+from uavel.storage import write_text
 from uavel.tasks.env import Env, Worlds
+from uavel.world.missions import Missions
+from uavel.world.world import World
 
 
 class Result(NamedTuple):
@@ -30,58 +38,100 @@ class Result(NamedTuple):
     last: Snapshot
 
 
+class _Run(contextlib.ExitStack):
+    """What a run holds, and lets go of when it ends."""
+
+    def __init__(self, config: Config, link: Link, resume: Path | None = None) -> None:
+        super().__init__()
+        self._config, self._link, self._resume = config, link, resume
+        self.surroundings = Surroundings(lambda: self.folder.path, link.say, self._check_for_stop)
+
+    @functools.cached_property
+    def folder(self) -> RunFolder:
+        return self.enter_context(RunFolder(self._resume) if self._resume else RunFolder.create(self._config))
+
+    def open_env(self, world: World, drones: int, worlds: Worlds) -> Env:
+        env = open_env(self._config, world, drones, worlds, self.surroundings)
+        self.callback(env.backend.close)
+        return env
+
+    def open_test(self, pilot_name: str, drones: int) -> tuple[Env, Pilot]:
+        world = open_world(self._config)
+        if pilot_name != "policy":
+            env = self.open_env(world, drones, Worlds.TEST)
+            return env, BASELINES[pilot_name](env, self._config)
+        policy, path = find_policy(self._config)
+        self._link.say(f"Policy: {path}")
+        env = self.open_env(world, drones, Worlds.TEST)
+        return env, policy_pilot(env, policy)
+
+    def fly(self, session: Session, file: ConfigFile | None) -> Result:
+        self.callback(session.close)
+        for name, text in backend_files(self._config).items():
+            write_text(self.folder.path / name, text)
+        failure = None
+        try:
+            run_loop(session, self._link, file)
+        except StoppedError:
+            pass
+        except SimulatorError as error:
+            failure = error
+        self.folder.write_summary(summary := session.finish())
+        if failure:
+            raise SimulatorError(f"{failure} Everything until then is saved in {self.folder.path}")
+        return Result(self.folder.path, summary, session.snapshot())
+
+    def _check_for_stop(self) -> None:
+        if self._link.is_stopping:
+            raise StoppedError
+
+
 def train(config: Config, link: Link, file: ConfigFile | None = None, resume: Path | None = None) -> Result:
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(threadpool_limits(1))  # the learner has the other core
-        folder = stack.enter_context(RunFolder(resume)) if resume else None
-        checkpoint = load_checkpoint(folder.checkpoints, config, link.say) if folder else None
+    with _Run(config, link, resume) as run, threadpool_limits(1):  # the learner has the other core
+        checkpoint = load_checkpoint(run.folder.checkpoints, config, link.say) if resume else None
         world = open_world(config)
         check_training_memory(config, world)
-        demonstrations = [] if checkpoint else demonstrations_of(config)
+        head_start = ([], None) if checkpoint else (demonstrations_of(config), initial_actor(config))
         link.say("Preparing the simulator (the first run ever also compiles it)…")
-        env = open_env(config, world, config.train.worlds, Worlds.TRAINING)
-        folder = folder or stack.enter_context(RunFolder.create(config))
-        link.say(f"Loading TensorFlow. The run is in {folder.path}")
+        env = run.open_env(world, config.train.worlds, Worlds.TRAINING)
+        link.say(f"Loading TensorFlow. The run is in {run.folder.path}")
         if link.is_watched:
-            link.show(Snapshot(config, folder.path, {}, FlightRecorder(env).flight()))
-        from uavel.engine.trainer import Trainer  # imports TensorFlow, which takes seconds
+            link.show(Snapshot(config, run.folder.path, {}, FlightRecorder(env).flight()))
+        from uavel.engine.selection import Selection  # these import TensorFlow, which takes seconds
+        from uavel.engine.trainer import Trainer
         from uavel.engine.training import Training
 
-        trainer = stack.enter_context(contextlib.closing(Trainer(config, env, demonstrations)))
-        training = Training(trainer, world, folder, checkpoint, link.say)
+        trainer = run.enter_context(contextlib.closing(Trainer(config, env, *head_start)))
+        selection = run.enter_context(contextlib.closing(Selection(trainer, world, run.folder, run.surroundings)))
+        training = Training(trainer, selection, run.folder, checkpoint)
         del checkpoint  # as large as the pools
-        if training.finished:
-            link.say(
-                "This run has reached its limit. To train it further, raise train.seconds, steps or episodes."
-            )
-        else:
-            link.say("Training.")
-        return _run(training, folder, link, file)
+        done = "This run has reached its limit. To train it further, raise train.seconds, steps or episodes."
+        link.say(done if training.finished else "Training.")
+        return run.fly(training, file)
 
 
-def infer(
-    config: Config, link: Link, file: ConfigFile | None, landed: Callable[[RunFolder, Flight], None]
-) -> Result:
-    env, pilot = _test_flight(config, "policy", 1, link.say)
-    with contextlib.closing(env.backend), RunFolder.create(config) as folder:
-        solo = Solo(config, env, folder, link.is_watched)
-        return _run(
-            Inference(solo, pilot, link.is_watched, lambda flight: landed(folder, flight)), folder, link, file
-        )
+def infer(config: Config, link: Link, file: ConfigFile | None, landed: Callable[[RunFolder, Flight], None]) -> Result:
+    with _Run(config, link) as run:
+        env, pilot = run.open_test("policy", 1)
+        solo = Solo(config, env, run.folder, link.is_watched)
+        return run.fly(Inference(solo, pilot, link.is_watched, functools.partial(landed, run.folder)), file)
 
 
 def move_around(config: Config, link: Link, file: ConfigFile | None = None) -> Result:
     """It flies worlds of the training set, so that no recording holds a world that a policy is scored on."""
-    env = open_env(config, open_world(config), 1, Worlds.TRAINING)
-    with contextlib.closing(env.backend), RunFolder.create(config) as folder:
+    with _Run(config, link) as run:
+        env = run.open_env(open_world(config), 1, Worlds.TRAINING)
         link.say("Fly with W A S D and the arrows.")
-        return _run(KeyboardFlight(Solo(config, env, folder, link.is_watched)), folder, link, file)
+        return run.fly(KeyboardFlight(Solo(config, env, run.folder, link.is_watched)), file)
 
 
-def evaluate(config: Config, pilot_name: str, episodes: int, say: Callable[[str], None]) -> dict[str, Any]:
-    env, pilot = _test_flight(config, pilot_name, min(episodes, evaluation.BATCH), say)
-    with contextlib.closing(env.backend), threadpool_limits(1):
-        return evaluation.evaluate(env, pilot, episodes)
+def evaluate(config: Config, pilot_name: str, episodes: int, link: Link) -> dict[str, Any]:
+    """It makes no run folder. A simulator that it launches gets a temporary one."""
+    with _Run(config, link) as run, threadpool_limits(1):
+        scratch = Path(run.enter_context(tempfile.TemporaryDirectory(prefix="uavel")))
+        run.surroundings = run.surroundings._replace(folder=lambda: scratch)
+        env, pilot = run.open_test(pilot_name, min(episodes, evaluation.BATCH))
+        return evaluation.evaluate(env, pilot, episodes, run.surroundings.check_for_stop)
 
 
 def check(config: Config, say: Callable[[str], None]) -> None:
@@ -90,29 +140,12 @@ def check(config: Config, say: Callable[[str], None]) -> None:
     if config.mode == "train":
         check_training_memory(config, world)
         demonstrations_of(config)
+        initial_actor(config)
     if config.mode == "infer":
         say(f"Policy: {find_policy(config)[1]}")
-    open_env(config, world, 1, Worlds.TEST).backend.close()
+    missions = Missions(world, 1, config.drone.radius)
+    missions.check_reach(config.drone.max_speed)
+    missions.draw(0, config.seed)
     size = " × ".join(f"{side:,.6g}" for side in (world.bounds[1] - world.bounds[0]).round(1))
-    say(f"World: {world.document.source}, {size} m, with a free start and a reachable goal.")
-
-
-def _test_flight(
-    config: Config, pilot_name: str, drones: int, say: Callable[[str], None]
-) -> tuple[Env, Pilot]:
-    world = open_world(config)
-    if pilot_name != "policy":
-        env = open_env(config, world, drones, Worlds.TEST)
-        return env, BASELINES[pilot_name](env, config)
-    policy, path = find_policy(config)
-    say(f"Policy: {path}")
-    env = open_env(config, world, drones, Worlds.TEST)
-    return env, policy_pilot(env, policy)
-
-
-def _run(session: Session, folder: RunFolder, link: Link, file: ConfigFile | None) -> Result:
-    with contextlib.closing(session):
-        run_loop(session, link, file)
-        summary = session.finish()
-        folder.write_summary(summary)
-        return Result(folder.path, summary, session.snapshot())
+    say(f"World: {world.document.source}, {size} m, with room for a start and a goal.")
+    check_backend(config, Surroundings(Path, say, lambda: None))

@@ -45,9 +45,7 @@ class RunFolder:
                 except FileExistsError:
                     continue
         except OSError as error:
-            raise InputError(
-                f"output: cannot make a folder in {output} ({error.strerror}). Name another."
-            ) from None
+            raise InputError(f"output: cannot make a folder in {output} ({error.strerror}). Name another.") from None
         folder = RunFolder(path)
         folder.write_config(config)
         if config.mode == "train":
@@ -76,4 +74,18 @@ def config_file_of(name: str | None, overrides: Sequence[str]) -> ConfigFile:
     if name is None or not (Path(name) / CONFIG_FILE).is_file():
         return ConfigFile(find_config(name), overrides)
     own = [f"infer.model={Path(name).resolve()}"] if RunFolder(Path(name)).checkpoints.is_dir() else []
-    return ConfigFile(Path(name) / CONFIG_FILE, [*own, *overrides])
+    return ConfigFile(Path(name) / CONFIG_FILE, [*own, *overrides], is_of_a_run=True)
+
+
+def check_trust(file: ConfigFile, config: Config) -> None:
+    """A run folder may be a stranger's, so it cannot by itself start a program or reach another machine."""
+    marks = (POLICY_FILE, "checkpoints", "episodes.csv", "summary.json", ".lock")
+    if not (file.is_of_a_run or any((file.path.parent / mark).exists() for mark in marks)):
+        return
+    if config.backend.type == "airsim" and config.backend.launch and not file.is_overridden("backend.launch"):
+        wish = f"backend.launch: this run would start {' '.join(config.backend.launch)!r}"
+    elif config.backend.host not in ("127.0.0.1", "localhost", "::1") and not file.is_overridden("backend.host"):
+        wish = f"backend.host: this run would use the address {config.backend.host!r}"
+    else:
+        return
+    raise InputError(f"{file.path}: {wish}. If you trust it, add --trust.")

@@ -24,7 +24,7 @@ class Solo:
     @property
     def is_waiting(self) -> bool:
         return self._pace < math.inf and (
-            self.recorder.outcome is not None or self.recorder.seconds >= self._pace
+            self.recorder.outcome is not None or self.recorder.frames.seconds >= self._pace
         )
 
     def prepare(self) -> None:
@@ -58,7 +58,5 @@ class Solo:
         figures = {"episodes": len(self.episodes), "steps": self._steps, "return": self._return, **own}
         if self.episodes:
             for outcome in ("success", "collision"):
-                figures[f"episode/{outcome}"] = sum(e.outcome == outcome for e in self.episodes) / len(
-                    self.episodes
-                )
+                figures[f"episode/{outcome}"] = sum(e.outcome == outcome for e in self.episodes) / len(self.episodes)
         return Snapshot(self.config, self.folder.path, figures, self.recorder.flight(), done)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from uavel.agents.ddpg import Ddpg, Knobs
+from uavel.agents.policy import Layers
 from uavel.agents.schedules import Counts, scheduled
 from uavel.config.schema import Config
 from uavel.engine.explorer import Explorer
@@ -23,6 +24,7 @@ from uavel.tasks.env import Env, Step
 from uavel.tasks.rewards import reward_weights
 
 _WEIGHTS, _ACTING, _SAMPLING = range(2, 5)  # random streams; the backend has the first
+_CRITIC_WARM_UP = 2000  # updates
 
 
 class NonFiniteError(RunError):
@@ -34,12 +36,12 @@ class NonFiniteError(RunError):
 
 
 class Trainer:
-    def __init__(self, config: Config, env: Env, demonstrations: Sequence[Array]) -> None:
+    def __init__(self, config: Config, env: Env, demonstrations: Sequence[Array], actor: Layers | None) -> None:
         self.config, self.counts = config, Counts()
         self.explorer = Explorer(config, env, demonstrations)
-        self.learner = Ddpg(
-            config.agent, self.explorer.pools.layout, self._random(_WEIGHTS), config.train.device
-        )
+        self.learner = Ddpg(config.agent, self.explorer.pools.layout, self._random(_WEIGHTS), config.train.device)
+        if actor:
+            self.learner.actor.adopt(actor)
         self.actor = self.learner.layers()
         self.metrics: dict[str, float] = {}
         self._worker = ThreadPoolExecutor(1, "learner")
@@ -63,46 +65,42 @@ class Trainer:
         schedules, learning = self.schedules(), None
         if (batches := self._sample() if self._batches is None else self._batches) is not None:
             knobs = Knobs.of(config.agent, schedules["learning_rate_factor"])
-            learning = self._worker.submit(
-                self.learner.learn, batches, knobs, reward_weights(config.task.reward)
-            )
+            if config.agent.initial_policy and counts.updates < _CRITIC_WARM_UP:
+                knobs = knobs._replace(actor_learning_rate=0.0)
+            learning = self._worker.submit(self.learner.learn, batches, knobs, reward_weights(config.task.reward))
             counts.updates += config.train.updates
-        random = self._random(_ACTING)
-        for _ in range(config.train.rollout):
-            before_step()
-            step = self.explorer.step(self.actor, config.agent.noise, schedules["eta"], random)
-            counts.steps += env.drones
-            counts.episodes += len(step.episodes)
-            after_step(step)
-            if step.episodes:
-                env.reset(step.ended)
-        counts.iterations += 1
-        self._batches = self._sample()
-        if learning:
-            self.actor, self.metrics = learning.result()
-            if not math.isfinite(sum(self.metrics.values()) + sum(float(w.sum()) for w, _ in self.actor)):
-                raise NonFiniteError(counts.updates)
+        try:
+            random = self._random(_ACTING)
+            for _ in range(config.train.rollout):
+                before_step()
+                step = self.explorer.step(self.actor, config.agent.noise, schedules["eta"], random)
+                counts.steps += env.drones
+                counts.episodes += len(step.episodes)
+                after_step(step)
+                if step.episodes:
+                    env.reset(step.ended)
+            counts.iterations += 1
+            self._batches = self._sample()
+        finally:  # if the simulator fails, the learner must be still before anything is saved
+            if learning:
+                self.actor, self.metrics = learning.result()
+        if not math.isfinite(sum(self.metrics.values()) + sum(float(w.sum()) for w, _ in self.actor)):
+            raise NonFiniteError(counts.updates)
 
     def state(self) -> State:
         learner = self.learner.state()
         if not all(np.isfinite(values).all() for network in learner.values() for values in network.values()):
             raise NonFiniteError(self.counts.updates)
-        return {
-            "counts": dataclasses.asdict(self.counts),
-            "learner": learner,
-            "explorer": self.explorer.state(),
-        }
+        return {"counts": dataclasses.asdict(self.counts), "learner": learner, "explorer": self.explorer.state()}
 
-    def restore(self, state: State) -> bool:
-        """Whether the flights under way go on."""
+    def restore(self, state: State) -> None:
         self.counts, self._batches, self.metrics = Counts(**state["counts"]), None, {}
         self.learner.restore(state["learner"])
         self.actor = self.learner.layers()
-        return self.explorer.restore(state["explorer"])
+        self.explorer.restore(state["explorer"])
 
     def close(self) -> None:
         self._worker.shutdown()
-        self.explorer.env.backend.close()
 
     def _random(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.config.seed, stream, self.counts.iterations])
@@ -113,18 +111,12 @@ class Trainer:
         if pools.sizes.sum() < min(agent.batch_size, agent.pool_size):
             return None
         k = self.schedules()["k"]
-        return self.learner.stage(
-            pools.sample(self._random(_SAMPLING), self.config.train.updates, agent.batch_size, k)
-        )
+        return self.learner.stage(pools.sample(self._random(_SAMPLING), self.config.train.updates, agent.batch_size, k))
 
     def _compile(self) -> None:
         """Runs every kernel and the update once and undoes it, so that compiling counts as start-up."""
         config, explorer, untouched = self.config, self.explorer, self.state()
         explorer.step(self.actor, 0.0, 1.0, self._random(_ACTING))
-        batches = explorer.pools.sample(
-            self._random(_SAMPLING), config.train.updates, config.agent.batch_size, 0.0
-        )
-        self.learner.learn(
-            self.learner.stage(batches), Knobs.of(config.agent, 0.0), reward_weights(config.task.reward)
-        )
+        batches = explorer.pools.sample(self._random(_SAMPLING), config.train.updates, config.agent.batch_size, 0.0)
+        self.learner.learn(self.learner.stage(batches), Knobs.of(config.agent, 0.0), reward_weights(config.task.reward))
         self.restore(untouched)

@@ -1,27 +1,23 @@
 """The `train` mode: the trainer, with its limits, journal, evaluations and checkpoints."""
 
 import dataclasses
+import functools
 import time
-from collections.abc import Callable
 from typing import Any
 
-from uavel.agents.policy import Policy
 from uavel.config.schema import Config
 from uavel.config.tuning import Value
-from uavel.engine import evaluation
 from uavel.engine.checkpoints import save_checkpoint
 from uavel.engine.flight import FlightRecorder
 from uavel.engine.journal import Journal
 from uavel.engine.link import Command, Curves, NextFlight, Snapshot
-from uavel.engine.pilots import policy_pilot
 from uavel.engine.run_folder import RunFolder
-from uavel.engine.setup import open_env
+from uavel.engine.selection import Selection
 from uavel.engine.trainer import Trainer
+from uavel.errors import SimulatorError, StoppedError
 from uavel.storage import State
-from uavel.tasks.env import Step, Worlds
-from uavel.tasks.reach import policy_spec
+from uavel.tasks.env import Step
 from uavel.tasks.rewards import reward_weights
-from uavel.world.world import World
 
 _SAVING_SHARE = 0.025  # of the time, at most
 
@@ -29,25 +25,13 @@ _SAVING_SHARE = 0.025  # of the time, at most
 class Training:
     is_waiting = False  # training never slows down for its watcher
 
-    def __init__(
-        self,
-        trainer: Trainer,
-        world: World,
-        folder: RunFolder,
-        checkpoint: State | None,
-        say: Callable[[str], None],
-    ) -> None:
-        self._trainer, self._folder, self._say = trainer, folder, say
-        config = trainer.config
-        self._judge = open_env(
-            config, world, min(config.train.evaluate_episodes, evaluation.BATCH), Worlds.VALIDATION
-        )
-        self.seconds = 0.0  # of training, over all resumes
-        self._best: Policy | None = None  # of the periodic evaluations
-        self._evaluated_at = 0
+    def __init__(self, trainer: Trainer, selection: Selection, folder: RunFolder, checkpoint: State | None) -> None:
+        self._trainer, self._selection, self._folder = trainer, selection, folder
+        self.seconds = checkpoint["seconds"] if checkpoint else 0.0  # of training, over all resumes
         if checkpoint:
-            self._restore(checkpoint)
-        folder.write_config(config)
+            trainer.restore(checkpoint["trainer"])
+            selection.restore(checkpoint["selection"])
+        folder.write_config(trainer.config)
         self._journal = Journal(folder.path, checkpoint["journal"] if checkpoint else None)
         self._figures: dict[str, float] = self._journal.means()
         self._began = (self.seconds, dataclasses.replace(trainer.counts))
@@ -91,8 +75,11 @@ class Training:
             | {"speed/updates_per_second": (counts.updates - updates) / took}
         )
         self._journal.iteration(counts, self.seconds + took, self._figures)
-        if counts.updates and counts.steps // train.evaluate_every > steps // train.evaluate_every:
-            self._best, self._evaluated_at = self._evaluate(self.seconds + took), counts.steps
+        if counts.updates and counts.steps // self._selection.every > steps // self._selection.every:
+            self._selection.consider(functools.partial(self._journal.evaluation, counts, self.seconds + took))
+            if self._selection.is_slow:
+                trainer.explorer.start_over()
+                self._recorder = FlightRecorder(trainer.explorer.env)
         self.seconds += time.perf_counter() - began
         wait = train.checkpoint_seconds and max(train.checkpoint_seconds, self._saving_took / _SAVING_SHARE)
         if self.seconds - self._saved_at >= wait and not self.finished:
@@ -110,17 +97,14 @@ class Training:
         counts, spent = self._trainer.counts, self.seconds - self._began[0]
         figures = self._figures | dataclasses.asdict(counts) | {"seconds": self.seconds}
         figures |= {f"schedule/{name}": value for name, value in self._trainer.schedules().items()}
-        if self._best:
-            figures["best_success"] = self._best.about["validation"]["success"]
+        if best := self._selection.best:
+            figures["best_success"] = best.about["validation"]["success"]
         limits = self._limits().values()
         done = max((min(now / limit, 1.0) for _, now, limit in limits), default=None)
         left = min(
-            (spent * max(limit - now, 0) / (now - first) for first, now, limit in limits if now > first),
-            default=None,
+            (spent * max(limit - now, 0) / (now - first) for first, now, limit in limits if now > first), default=None
         )
-        return Snapshot(
-            self.config, self._folder.path, figures, self._recorder.flight(), done, left, self.curves
-        )
+        return Snapshot(self.config, self._folder.path, figures, self._recorder.flight(), done, left, self.curves)
 
     def save(self) -> str:
         began = time.perf_counter()
@@ -128,8 +112,7 @@ class Training:
             "trainer": self._trainer.state(),
             "journal": self._journal.state(),
             "seconds": self.seconds,
-            "best": self._best.state() if self._best else None,
-            "evaluated_at": self._evaluated_at,
+            "selection": self._selection.state(),
         }
         save_checkpoint(self._folder.checkpoints, self._trainer.counts.iterations, self.config, state)
         self._saving_took = time.perf_counter() - began
@@ -141,25 +124,20 @@ class Training:
 
         That closing evaluation comes after the checkpoint, so a run that stops and resumes is the unbroken run.
         """
-        counts, seconds, best = self._trainer.counts, self.seconds, self._best
+        counts, seconds = self._trainer.counts, self.seconds
         self.save()
         self._journal.plot(counts.steps)
-        if counts.updates and self._evaluated_at != counts.steps:
-            best = self._evaluate(seconds)
-        elif best:
-            best.save(self._folder.policy)
+        report = functools.partial(self._journal.evaluation, counts, seconds)
+        try:
+            best = self._selection.conclude(report if self.finished or not self._selection.is_slow else None)
+        except (SimulatorError, StoppedError):
+            best = self._selection.conclude(None)
         reached = [unit for unit, (_, now, limit) in self._limits().items() if now >= limit]
-        summary = {
-            "mode": "train",
-            "seconds": seconds,
-            **dataclasses.asdict(counts),
-            "limits_reached": reached,
-        }
+        summary = {"mode": "train", "seconds": seconds, **dataclasses.asdict(counts), "limits_reached": reached}
         return summary | {"recent": self._journal.means(), "policy": best.about if best else None}
 
     def close(self) -> None:
         self._journal.close()
-        self._judge.backend.close()
 
     def _limits(self) -> dict[str, tuple[float, float, float]]:
         """For each limit that is set: the count when this process began, the count now, and the limit."""
@@ -169,32 +147,4 @@ class Training:
             "episodes": (first.episodes, counts.episodes, train.episodes),
             "seconds": (first_seconds, self.seconds, train.seconds),
         }
-        return {
-            unit: (began, now, limit) for unit, (began, now, limit) in limits.items() if limit is not None
-        }
-
-    def _evaluate(self, seconds: float) -> Policy:
-        """Scores the actor alone. Writes and returns the better of it and the best before it."""
-        config, counts = self.config, self._trainer.counts
-        policy = Policy(self._trainer.actor, policy_spec(config), {})
-        episodes = evaluation.fly_episodes(
-            self._judge, policy_pilot(self._judge, policy), config.train.evaluate_episodes
-        )
-        scores = evaluation.scores(episodes)
-        self._journal.evaluation(counts, seconds, scores)
-        about = {"seed": config.seed, "steps": counts.steps, "updates": counts.updates, "validation": scores}
-        best = dataclasses.replace(policy, about=about)
-        if self._best and self._best.about["validation"]["success"] > scores["success"]:
-            best = self._best
-        best.save(self._folder.policy)
-        return best
-
-    def _restore(self, checkpoint: State) -> None:
-        self.seconds = checkpoint["seconds"]
-        if self._trainer.restore(checkpoint["trainer"]):
-            self._best = Policy.from_state(checkpoint["best"]) if checkpoint["best"] else None
-            self._evaluated_at = checkpoint["evaluated_at"]
-        else:
-            self._say(
-                "The world has changed: the flights under way start again, and so does the choice of the best."
-            )
+        return {unit: (began, now, limit) for unit, (began, now, limit) in limits.items() if limit is not None}

@@ -3,8 +3,10 @@
 Frame: right-handed, z up; metres, seconds and radians. A drone's own x is its nose and its y is to its left.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,12 +14,13 @@ from uavel.kernels import Array
 from uavel.storage import State
 from uavel.world.world import Scene
 
-__all__ = ["COMMAND_SIZE", "YAW_RATE", "Backend", "Goals", "MotionModel", "Platform", "Readings", "Scene"]
+__all__ = ["Scene"]  # offered on, so that the layers above need not import `uavel.world`
 
 # A command is [x, y, z, yaw rate]. Its first three, in the world frame, are a velocity for a quadrotor and an
 # acceleration for a point mass, which has no use for the fourth.
 COMMAND_SIZE, YAW_RATE = 4, 3
 GRAVITY = 9.8
+SKY_DEPTH = 16_000.0  # m: what a depth image holds where it sees nothing
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Platform:
     lidar_range: float
     bounds: Array  # [2, 3]
     motion: MotionModel
+    is_exclusive: bool  # a second backend would fly the same vehicles, so evaluation has to borrow this one
 
 
 @dataclass(frozen=True)
@@ -61,9 +65,12 @@ class Readings:
     ranges: Array  # [drones, rays] float32; the lidar's range where nothing is hit. The bounds are walls
     collided: Array  # [drones] touched something, or left the bounds, during the last step
     elapsed: Array  # [drones] simulated seconds that the last step really took; 0 after a reset
-    lost: (
-        Array  # [drones] the simulator failed during the last step: the row means nothing, and needs a reset
-    )
+    lost: Array  # [drones] the simulator failed during the last step: the row means nothing, and needs a reset
+    # Those that `sensors.read` names, each with a row per drone:
+    #   depth [height, width] m along the camera's axis; color and segmentation [height, width, 3] RGB
+    #   imu: specific force and angular velocity; magnetometer: gauss; both in the drone's frame
+    #   gps: latitude, longitude, altitude, velocity; barometer: altitude, pascals
+    sensors: Mapping[str, Array]
 
     @property
     def yaw(self) -> Array:
@@ -75,6 +82,14 @@ class Goals:
     position: Array  # [drones, 3]
     radius: Array  # [drones]
     time_limit: Array  # [drones] s
+
+
+class Surroundings(NamedTuple):
+    """What a backend may ask of the run that opens it."""
+
+    folder: Callable[[], Path]  # the run's, made when it is first asked for
+    say: Callable[[str], None]
+    check_for_stop: Callable[[], None]  # raises StoppedError; for use in long waits
 
 
 class Backend(Protocol):

@@ -1,14 +1,35 @@
-"""The one place that knows which backends there are."""
+"""The one place that knows which backends there are. Each is imported only when it is used."""
 
 from uavel.config.schema import Config, RandomizeConfig
-from uavel.hal.analytic.backend import AnalyticBackend
-from uavel.hal.backend import Backend
+from uavel.hal.backend import Backend, Surroundings
 from uavel.world.world import World
 
 
-def open_backend(config: Config, world: World, drones: int, training: bool = False) -> Backend:
-    """Only training is randomised."""
-    backends = {"analytic": AnalyticBackend}
-    return backends[config.backend.type](
-        config, world, drones, config.train.randomize if training else RandomizeConfig()
-    )
+def open_backend(
+    config: Config, world: World, drones: int, surroundings: Surroundings, training: bool = False
+) -> Backend:
+    """It may have fewer drones than were asked for. Only analytic training is randomised."""
+    if config.backend.type == "airsim":
+        from uavel.hal.airsim.backend import AirSimBackend
+
+        return AirSimBackend(config, world, drones, surroundings)
+    from uavel.hal.analytic.backend import AnalyticBackend
+
+    return AnalyticBackend(config, world, drones, config.train.randomize if training else RandomizeConfig())
+
+
+def check_backend(config: Config, surroundings: Surroundings) -> None:
+    if config.backend.type == "airsim":
+        from uavel.hal.airsim.connector import Connector
+
+        Connector(config, surroundings).check()
+
+
+def backend_files(config: Config) -> dict[str, str]:
+    """What a run folder should hold for this backend, by file name."""
+    if config.backend.type != "airsim":
+        return {}
+    from uavel.hal.airsim.connector import SETTINGS_FILE
+    from uavel.hal.airsim.needs import settings_text
+
+    return {SETTINGS_FILE: settings_text(config)}

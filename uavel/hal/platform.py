@@ -10,12 +10,13 @@ from uavel.hal.vectors import length
 from uavel.kernels import Array
 
 POINT_MASS_STEP = 1.0  # s: the paper's Δt
+_INSTRUMENT_VALUES = {"imu": 6, "gps": 6, "barometer": 2, "magnetometer": 3}
 
 # AirSim's quadrotor follows a horizontal command as a second-order system, and a vertical one as a short lag.
 _FREQUENCY, _DAMPING_RATIO, _VERTICAL_LAG = 2.6, 1.09, 0.3
 
 
-def platform_for(config: Config, drones: int, bounds: Array) -> Platform:
+def platform_for(config: Config, drones: int, bounds: Array, is_exclusive: bool = False) -> Platform:
     drone = config.drone
     is_quadrotor = drone.type == "quadrotor"
     return Platform(
@@ -26,24 +27,37 @@ def platform_for(config: Config, drones: int, bounds: Array) -> Platform:
         max_speed=drone.max_speed,
         radius=drone.radius,
         period=drone.control_period,
-        rays=lidar_rays(config.lidar),
+        rays=unit_rays(*lidar_angles(config.lidar)),
         lidar_range=config.lidar.range,
         bounds=bounds,
         motion=_quadrotor_motion() if is_quadrotor else _point_mass_motion(drone),
+        is_exclusive=is_exclusive,
     )
 
 
-def lidar_rays(lidar: LidarConfig) -> Array:
-    """[3, rays]: channel by channel from the lowest, each from right to left. AirSim's lidar sweeps such rings."""
+def lidar_angles(lidar: LidarConfig) -> tuple[Array, Array]:
+    """Azimuths from right to left, and elevations from the lowest. AirSim's lidar sweeps such rings."""
     half = math.radians(lidar.fov_deg) / 2
     azimuths = np.linspace(-half, half, lidar.azimuths, endpoint=lidar.fov_deg < 360) * (lidar.azimuths > 1)
     low, high = np.radians(lidar.elevation_deg)
-    elevations = (
-        np.linspace(low, high, lidar.channels) if lidar.channels > 1 else np.array([(low + high) / 2])
-    )
-    azimuth, elevation = (angles.ravel() for angles in np.meshgrid(azimuths, elevations))
-    level = np.cos(elevation)
-    return np.array([level * np.cos(azimuth), level * np.sin(azimuth), np.sin(elevation)], np.float32)
+    return azimuths, np.linspace(low, high, lidar.channels) if lidar.channels > 1 else np.array([(low + high) / 2])
+
+
+def unit_rays(azimuths: Array, elevations: Array) -> Array:
+    """[3, rays], channel by channel."""
+    level = np.cos(elevations)[:, None]
+    rays = np.empty((3, len(elevations), len(azimuths)), np.float32)
+    rays[0], rays[1], rays[2] = (level * np.cos(azimuths), level * np.sin(azimuths), np.sin(elevations)[:, None])
+    return rays.reshape(3, -1)
+
+
+def blank_sensors(config: Config, drones: int) -> dict[str, Array]:
+    """`Readings.sensors`, before anything is read."""
+    size = (config.camera.height, config.camera.width)
+    layouts: dict[str, tuple[tuple[int, ...], str]]
+    layouts = {"depth": (size, "f4"), "color": ((*size, 3), "u1"), "segmentation": ((*size, 3), "u1")}
+    layouts |= {name: ((values,), "f8") for name, values in _INSTRUMENT_VALUES.items()}
+    return {name: np.zeros((drones, *layouts[name][0]), layouts[name][1]) for name in config.sensors.read}
 
 
 def limited(commands: Array, platform: Platform) -> Array:

@@ -52,9 +52,7 @@ class CameraRig:
 
     def pan(self, right: float, down: float) -> None:
         self.view = "Orbit"
-        self._pan = (self._pan + looking(self._orbit_yaw, 0) @ (down, right, 0) * self._zoom["Orbit"]).clip(
-            -0.6, 0.6
-        )
+        self._pan = (self._pan + looking(self._orbit_yaw, 0) @ (down, right, 0) * self._zoom["Orbit"]).clip(-0.6, 0.6)
 
     def zoom(self, notches: float) -> None:
         self._zoom[self.view] = min(max(self._zoom[self.view] * 0.87**notches, 0.05), 8)
@@ -68,14 +66,10 @@ class CameraRig:
             length = float(np.linalg.norm((bounds[1] - bounds[0])[:2]))
             centre = np.array([*bounds.mean(axis=0)[:2], bounds[0, 2]]) + self._pan * length
             rotation = looking(self._orbit_yaw, self._orbit_down)
-            return Camera(
-                centre - rotation[:, 0] * 1.2 * length * self._zoom["Orbit"], rotation, math.radians(45)
-            )
+            return Camera(centre - rotation[:, 0] * 1.2 * length * self._zoom["Orbit"], rotation, math.radians(45))
         yaw = pose.yaw if self._chase_yaw is None else self._chase_yaw
         self._chase_yaw = yaw + (1 - math.exp(-3 * elapsed)) * math.remainder(pose.yaw - yaw, math.tau)
-        is_indoors = (
-            bounds[1, 2] - bounds[0, 2] < 12 * flight.platform.radius
-        )  # then look down over the walls
+        is_indoors = bounds[1, 2] - bounds[0, 2] < 12 * flight.platform.radius  # then look down over the walls
         down, distance = (0.8, 22) if is_indoors else (0.42, 13)
         back = looking(self._chase_yaw, down)[:, 0] * distance * drawn_size(flight) * self._zoom["Chase"]
         return Camera(pose.position - back, looking(self._chase_yaw, down - 0.14), math.radians(58))

@@ -12,15 +12,14 @@ from uavel.hal.backend import Scene
 from uavel.kernels import Array
 from uavel.render import palette
 from uavel.render.floorplan import floorplan
+from uavel.render.sensed import SensedMap
 from uavel.render.text import write
 
 Span = tuple[float, float]
 _MOST_POINTS = 600
 
 
-def card(
-    surface: pygame.Surface, rect: pygame.Rect, title: str, note: str = "", colour: str = palette.MUTED
-) -> None:
+def card(surface: pygame.Surface, rect: pygame.Rect, title: str, note: str = "", colour: str = palette.MUTED) -> None:
     pygame.draw.rect(surface, palette.CARD, rect, border_radius=8)
     write(surface, title, 13, bold=True, topleft=(rect.x + 10, rect.y + 6))
     write(surface, note, 12, colour, topright=(rect.right - 10, rect.y + 7))
@@ -29,9 +28,7 @@ def card(
 def ticks(span: Span, most: int) -> list[float]:
     """Round numbers within the span."""
     rough = (span[1] - span[0]) / max(most, 2)
-    step = next(
-        s for factor in (1, 2, 5, 10) if (s := factor * 10.0 ** math.floor(math.log10(rough))) >= rough
-    )
+    step = next(s for factor in (1, 2, 5, 10) if (s := factor * 10.0 ** math.floor(math.log10(rough))) >= rough)
     return [step * n for n in range(math.ceil(span[0] / step - 1e-9), math.floor(span[1] / step + 1e-9) + 1)]
 
 
@@ -49,10 +46,7 @@ class Axes:
         return Axes(surface, pygame.Rect(rect.x + 44, rect.y + 34, rect.w - 64, rect.h - 72), x, y)
 
     def pixels(self, x: Array | float, y: Array | float) -> Array:
-        across, up = (
-            (x - self._x[0]) / (self._x[1] - self._x[0]),
-            (y - self._y[0]) / (self._y[1] - self._y[0]),
-        )
+        across, up = ((x - self._x[0]) / (self._x[1] - self._x[0]), (y - self._y[0]) / (self._y[1] - self._y[0]))
         return np.stack([self.area.x + across * self.area.w, self.area.bottom - up * self.area.h], axis=-1)
 
     def rule(self, x_label: str, grid: bool = True) -> None:
@@ -79,9 +73,7 @@ class Axes:
     def cross(self, x: float, y: float) -> None:
         centre = self.pixels(x, y)
         for arm in ((5, 5), (5, -5)):
-            pygame.draw.line(
-                self._surface, palette.CRASH, (centre - arm).tolist(), (centre + arm).tolist(), 4
-            )
+            pygame.draw.line(self._surface, palette.CRASH, (centre - arm).tolist(), (centre + arm).tolist(), 4)
 
 
 def draw_altitude(surface: pygame.Surface, rect: pygame.Rect, flight: Flight, pose: Pose) -> None:
@@ -89,13 +81,14 @@ def draw_altitude(surface: pygame.Surface, rect: pygame.Rect, flight: Flight, po
     ground, ceiling = flight.scene.bounds[:, 2]
     times = np.append(flight.frames[: pose.frame + 1, TIME], pose.seconds)
     heights = np.append(flight.heights[: pose.frame + 1], pose.position[2] - ground) / metres
-    card(surface, rect, f"Altitude ({unit})", "goal's height", palette.GOAL)
+    card(surface, rect, f"Altitude ({unit})", "" if flight.goal is None else "goal's height", palette.GOAL)
     axes = Axes.inside(
         surface, rect, (0, max(pose.seconds, 50 * flight.platform.period)), (0, (ceiling - ground) / metres)
     )
     axes.rule("time (s)")
-    goal_y = axes.pixels(0.0, (flight.goal[2] - ground) / metres)[1]
-    pygame.draw.line(surface, palette.GOAL, (axes.area.x, goal_y), (axes.area.right, goal_y))
+    if flight.goal is not None:
+        goal_y = axes.pixels(0.0, (flight.goal[2] - ground) / metres)[1]
+        pygame.draw.line(surface, palette.GOAL, (axes.area.x, goal_y), (axes.area.right, goal_y))
     axes.line(times, heights, palette.TRAIL)
     if pose.outcome == "collision":
         axes.cross(times[-1], heights[-1])
@@ -130,6 +123,7 @@ class PlanChart:
     """The trajectory on the floorplan."""
 
     def __init__(self) -> None:
+        self._sensed, self._points = SensedMap(), np.zeros((0, 3))
         self._scene: Scene | None = None
         self._picture = pygame.Surface((0, 0))
 
@@ -137,14 +131,22 @@ class PlanChart:
         bounds, crashed = flight.scene.bounds, pose.outcome == "collision"
         unit, metres = palette.length_unit(bounds)
         note = f"{'crashed after' if crashed else 'flown'} {palette.in_units(pose.flown, bounds)}"
-        card(surface, rect, "Floorplan", note, palette.CRASH if crashed else palette.MUTED)
+        card(
+            surface,
+            rect,
+            "Floorplan" if flight.scene.sensed is None else "Sensed so far",
+            note,
+            palette.CRASH if crashed else palette.MUTED,
+        )
         (west, south, _), (east, north, _) = bounds / metres
         room = pygame.Rect(rect.x + 38, rect.y + 46, rect.w - 54, rect.h - 104)
         scale = min(room.w / (east - west), room.h / (north - south))
         area = pygame.Rect(0, 0, max(round((east - west) * scale), 1), max(round((north - south) * scale), 1))
         area.center = room.center
-        if self._scene is not flight.scene or self._picture.size != area.size:
-            plan = floorplan(flight.scene, 2 * area.w, 2 * area.h).reduce(2)
+        points, drawn = self._sensed.points(flight, pose.frame), self._points
+        if self._scene is not flight.scene or self._picture.size != area.size or points is not drawn:
+            self._points = points
+            plan = floorplan(flight.scene, 2 * area.w, 2 * area.h, points).reduce(2)
             coloured = ImageOps.colorize(plan, "#0f1620", "#b4bfd0").tobytes()
             self._scene, self._picture = flight.scene, pygame.image.frombytes(coloured, area.size, "RGB")
         surface.blit(self._picture, area)
@@ -154,12 +156,9 @@ class PlanChart:
         write(surface, f"y ({unit})", 11, palette.MUTED, bottomleft=(area.x - 28, area.y - 6))
 
         x, y, _ = np.vstack([flight.positions[: pose.frame + 1], pose.position]).T / metres
-        axes.dot(
-            flight.goal[0] / metres,
-            flight.goal[1] / metres,
-            palette.GOAL,
-            max(flight.goal_radius / metres * scale, 4),
-        )
+        if flight.goal is not None:
+            radius = max(flight.goal_radius / metres * scale, 4)
+            axes.dot(flight.goal[0] / metres, flight.goal[1] / metres, palette.GOAL, radius)
         axes.line(x, y, palette.TRAIL)
         axes.dot(x[0], y[0], palette.START)
         if crashed:

@@ -4,13 +4,14 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from uavel.hal.backend import Scene
+from uavel.kernels import Array
 from uavel.world import shapes
 from uavel.world.grid import Grid
 
 OPEN, PARTIAL, SOLID = 0, 110, 255
 
 
-def floorplan(scene: Scene, width: int, height: int) -> Image.Image:
+def floorplan(scene: Scene, width: int, height: int, sensed: Array | None = None) -> Image.Image:
     """A grey picture of the bounds, north up. PARTIAL marks obstacles that a drone may pass over or under."""
     low, high = scene.bounds
     scale = np.array([width, height]) / (high - low)[:2]
@@ -24,15 +25,18 @@ def floorplan(scene: Scene, width: int, height: int) -> Image.Image:
         draw = pen.rectangle if rows[index, shapes.KIND] == shapes.BOX else pen.ellipse
         draw((left, height - top, right, height - bottom), SOLID if solid[index] else PARTIAL)
     if scene.grid:
-        picture.paste(
-            SOLID, mask=_walls(scene.grid, (low[0], high[1]), (1 / scale[0], 1 / scale[1]), picture.size)
-        )
+        picture.paste(SOLID, mask=_walls(scene.grid, (low[0], high[1]), (1 / scale[0], 1 / scale[1]), picture.size))
+    if sensed is not None and len(sensed):
+        columns, rows = ((sensed[:, :2] - low[:2]) * scale).astype(int).clip(0, (width - 1, height - 1)).T
+        hit = np.zeros((height, width), bool)
+        hit[height - 1 - rows, columns] = True
+        for axis in (0, 1) * (max(width, height) // 400 + 1):  # grow each point into a dot
+            hit |= np.roll(hit, 1, axis) | np.roll(hit, -1, axis)
+        picture.paste(SOLID, mask=Image.fromarray(hit))
     return picture
 
 
-def _walls(
-    grid: Grid, corner: tuple[float, float], pixel: tuple[float, float], size: tuple[int, int]
-) -> Image.Image:
+def _walls(grid: Grid, corner: tuple[float, float], pixel: tuple[float, float], size: tuple[int, int]) -> Image.Image:
     """The grid's solid cells, for a picture whose top left is at `corner` and whose pixels are `pixel` metres."""
     x0, y0, cos, sin, cell, _ = grid.pose
     walls = Image.fromarray((grid.cells == 0).astype(np.uint8) * 255)

@@ -11,12 +11,11 @@ from uavel.render.camera import drawn_size
 
 Lines = tuple[Array, tuple[float, ...]]  # ends [lines, 2, 3], and a style as `paint_lines` takes it
 
-_MOST_RAYS, _MOST_TRAIL = 256, 1500
+_MOST_RAYS, _MOST_TRAIL, _MOST_POINTS = 256, 1500, 5000
+_DASH = np.array([0, 0, 0.1])
 _RING = np.array([(np.cos(a), np.sin(a), 0) for a in np.linspace(0, 2 * np.pi, 15)])
 _HUBS = 0.46 * np.array([(1, 1, 0), (1, -1, 0), (-1, -1, 0), (-1, 1, 0)])
-_DART = np.array(
-    [(1, 0, 0), (-0.8, 0.75, 0), (-0.4, 0, 0), (-0.8, -0.75, 0), (1, 0, 0), (-0.4, 0, 0), (-0.8, 0, 0.4)]
-)
+_DART = np.array([(1, 0, 0), (-0.8, 0.75, 0), (-0.4, 0, 0), (-0.8, -0.75, 0), (1, 0, 0), (-0.4, 0, 0), (-0.8, 0, 0.4)])
 
 
 def _style(colour: str, width: float, opacity: float, hidden: float) -> tuple[float, ...]:
@@ -34,8 +33,18 @@ def _spokes(centre: Array, tips: Array) -> Array:
 def world_lines(flight: Flight) -> list[Lines]:
     corners = np.array(list(itertools.product(*flight.scene.bounds.T)))
     edges = np.array([(corners[a], corners[a | bit]) for a in range(8) for bit in (1, 2, 4) if not a & bit])
-    beacon = np.array([[(*flight.goal[:2], height) for height in flight.scene.bounds[:, 2]]])
-    return [(edges, _style(palette.MUTED, 1, 0.4, 0)), (beacon, _style(palette.GOAL, 2.5, 0.9, 0.55))]
+    lines = [(edges, _style(palette.MUTED, 1, 0.4, 0))]
+    if flight.goal is not None:
+        beacon = np.array([[(*flight.goal[:2], height) for height in flight.scene.bounds[:, 2]]])
+        lines.append((beacon, _style(palette.GOAL, 2.5, 0.9, 0.55)))
+    return lines
+
+
+def sensed_lines(points: Array, pose: Pose) -> list[Lines]:
+    """A level with no map is drawn as the points that have been hit in it; the nearest, if there are many."""
+    if len(points) > _MOST_POINTS:
+        points = points[np.argpartition(np.square(points - pose.position).sum(axis=1), _MOST_POINTS)[:_MOST_POINTS]]
+    return [(np.stack([points - _DASH, points + _DASH], axis=1), _style(palette.TEXT, 2, 0.55, 0))]
 
 
 def trail_lines(flight: Flight, pose: Pose) -> list[Lines]:
@@ -73,10 +82,7 @@ def drone_lines(flight: Flight, pose: Pose, metres_per_pixel: float) -> list[Lin
     ]
     if flight.platform.commands_velocity:
         arms, rotors = _spokes(np.zeros(3), _HUBS), [_joined(hub + 0.35 * _RING) for hub in _HUBS]
-        parts = [
-            (np.concatenate(rotors[2:]), palette.TEXT, 0.8),
-            (np.concatenate(rotors[:2]), palette.TRAIL, 0.8),
-        ]
+        parts = [(np.concatenate(rotors[2:]), palette.TEXT, 0.8), (np.concatenate(rotors[:2]), palette.TRAIL, 0.8)]
         parts.append((arms, palette.TEXT, 1.3))
     else:
         parts = [(_joined(_DART), palette.TEXT, 0.8)]

@@ -13,12 +13,7 @@ RAY, RAY_HIT = "#4da3ff", "#ff4545"
 PAGE, CARD, RAISED, LINE = "#0d1117", "#161c26", "#263041", "#303b4e"
 TEXT, MUTED, ACCENT = "#e8edf4", "#97a4b8", "#4da3ff"
 
-OUTCOMES = {
-    "success": "Reached the goal",
-    "collision": "Crashed",
-    "timeout": "Ran out of time",
-    "lost": "Cut short",
-}
+OUTCOMES = {"success": "Reached the goal", "collision": "Crashed", "timeout": "Ran out of time", "lost": "Cut short"}
 
 
 def rgb(colour: str) -> tuple[int, ...]:

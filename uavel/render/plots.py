@@ -12,6 +12,7 @@ from uavel.engine.journal import RECENT
 from uavel.engine.link import Curves
 from uavel.render import palette
 from uavel.render.floorplan import floorplan
+from uavel.render.sensed import SensedMap
 
 _DPI = 130
 _PLAN_PIXELS = 1200
@@ -47,11 +48,13 @@ def _trajectory(flight: Flight) -> Figure:
     shape = np.array([east - west, north - south]) / max(east - west, north - south)
     figure = Figure((7.5, 1.5 + 6.3 * shape[1]), layout="constrained")
     axes = figure.subplots()
-    plan = floorplan(flight.scene, *np.ceil(shape * _PLAN_PIXELS).astype(int).tolist())
+    width, height = np.ceil(shape * _PLAN_PIXELS).astype(int).tolist()
+    plan = floorplan(flight.scene, width, height, SensedMap().points(flight, len(flight.frames) - 1))
     axes.imshow(plan, "Greys", vmin=0, vmax=330, extent=(west, east, south, north))
     x, y, _ = flight.positions.T / metres
-    goal = flight.goal / metres
-    axes.add_patch(Circle((goal[0], goal[1]), flight.goal_radius / metres, color=palette.GOAL, label="Goal"))
+    if flight.goal is not None:
+        goal = flight.goal / metres
+        axes.add_patch(Circle((goal[0], goal[1]), flight.goal_radius / metres, color=palette.GOAL, label="Goal"))
     _path(axes, flight, x, y)
     axes.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})", xlim=(west, east), ylim=(south, north))
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
@@ -63,9 +66,10 @@ def _altitude(flight: Flight) -> Figure:
     ground, ceiling = flight.scene.bounds[:, 2]
     figure = Figure((7.5, 3.4), layout="constrained")
     axes = figure.subplots()
-    axes.axhline(
-        (flight.goal[2] - ground) / metres, color=palette.GOAL, linestyle="--", label="Goal", clip_on=False
-    )
+    if flight.goal is not None:
+        axes.axhline(
+            (flight.goal[2] - ground) / metres, color=palette.GOAL, linestyle="--", label="Goal", clip_on=False
+        )
     _path(axes, flight, flight.frames[:, TIME], flight.heights / metres)
     axes.set(xlabel="Time (s)", ylabel=f"Altitude ({unit})", ylim=(0, (ceiling - ground) / metres))
     axes.grid(alpha=0.3)
@@ -80,6 +84,4 @@ def _path(axes: Axes, flight: Flight, x: np.ndarray, y: np.ndarray) -> None:
         axes.plot(x[-1], y[-1], "X", color=palette.CRASH, markersize=11, label="Crash", clip_on=False)
     last = flight.frames[-1]
     ending = palette.OUTCOMES[flight.outcome] if flight.outcome else "Still flying"
-    axes.set_title(
-        f"{ending} after {palette.in_units(last[FLOWN], flight.scene.bounds)} and {last[TIME]:.0f} s"
-    )
+    axes.set_title(f"{ending} after {palette.in_units(last[FLOWN], flight.scene.bounds)} and {last[TIME]:.0f} s")

@@ -8,16 +8,11 @@ from uavel.kernels import Array, kernel
 from uavel.world.shapes import BOX, HALF_X, HALF_Y, HALF_Z, KIND, SPHERE, X, Y, Z
 
 FAR = np.float32(1e12)
-_HAZE, _ZENITH, _GROUND, _BEYOND = (
-    (58.0, 76.0, 104.0),
-    (14.0, 22.0, 42.0),
-    (56.0, 78.0, 76.0),
-    (24.0, 32.0, 42.0),
-)
+_HAZE, _ZENITH, _GROUND, _BEYOND = ((58.0, 76.0, 104.0), (14.0, 22.0, 42.0), (56.0, 78.0, 76.0), (24.0, 32.0, 42.0))
 
 
 @kernel
-def _pack(red: float, green: float, blue: float) -> np.int32:
+def _pack(red: np.floating, green: np.floating, blue: np.floating) -> np.int32:
     return np.int32((np.int32(red) << 16) | (np.int32(green) << 8) | np.int32(blue))
 
 
@@ -47,12 +42,7 @@ def paint_backdrop(
     single, one, zero = np.float32, np.float32(1), np.float32(0)
     height, width = pixels.shape
     eye_x, eye_y, eye_z = single(origin[0]), single(origin[1]), single(max(origin[2] - bounds[0, 2], 1e-3))
-    west, south, east, north = (
-        single(bounds[0, 0]),
-        single(bounds[0, 1]),
-        single(bounds[1, 0]),
-        single(bounds[1, 1]),
-    )
+    west, south, east, north = (single(bounds[0, 0]), single(bounds[0, 1]), single(bounds[1, 0]), single(bounds[1, 1]))
     aside_x, aside_y, aside_z = single(rotation[0, 1]), single(rotation[1, 1]), single(rotation[2, 1])
     per_step, per_focal, sight = single(1 / step), single(1 / focal), single(visibility)
     last_row, last_column = single(light.shape[0] - 1), single(light.shape[1] - 1)
@@ -91,30 +81,10 @@ def paint_backdrop(
             shade = shades[column] * (one + single(0.5) * ruled)
             inside = (x >= west) & (x <= east) & (y >= south) & (y <= north)
             up = min(single(2.2) * rise, one)
-            red = (
-                single(_ZENITH[0])
-                if rise >= 0
-                else single(_GROUND[0]) * shade
-                if inside
-                else single(_BEYOND[0])
-            )
-            green = (
-                single(_ZENITH[1])
-                if rise >= 0
-                else single(_GROUND[1]) * shade
-                if inside
-                else single(_BEYOND[1])
-            )
-            blue = (
-                single(_ZENITH[2])
-                if rise >= 0
-                else single(_GROUND[2]) * shade
-                if inside
-                else single(_BEYOND[2])
-            )
-            line[column] = _hazed(
-                red, green, blue, (one - up) * (one - up) if rise >= 0 else depth / (depth + sight)
-            )
+            red = single(_ZENITH[0]) if rise >= 0 else single(_GROUND[0]) * shade if inside else single(_BEYOND[0])
+            green = single(_ZENITH[1]) if rise >= 0 else single(_GROUND[1]) * shade if inside else single(_BEYOND[1])
+            blue = single(_ZENITH[2]) if rise >= 0 else single(_GROUND[2]) * shade if inside else single(_BEYOND[2])
+            line[column] = _hazed(red, green, blue, (one - up) * (one - up) if rise >= 0 else depth / (depth + sight))
 
 
 @kernel
@@ -183,14 +153,7 @@ def soften_edges(pixels: Array, softened: Array) -> None:
         above, here, below = pixels[max(row - 1, 0)], pixels[row], pixels[min(row + 1, height - 1)]
         out = softened[row]
         out[0], out[width - 1] = here[0], here[width - 1]
-        left, middle, right, above, below, out = (
-            here[:-2],
-            here[1:-1],
-            here[2:],
-            above[1:-1],
-            below[1:-1],
-            out[1:-1],
-        )
+        left, middle, right, above, below, out = (here[:-2], here[1:-1], here[2:], above[1:-1], below[1:-1], out[1:-1])
         for column in range(width - 2):
             around = _mean(_mean(left[column], right[column]), _mean(above[column], below[column]))
             out[column] = _mean(middle[column], around)

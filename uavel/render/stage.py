@@ -23,21 +23,17 @@ class Stage:
     def __init__(self, flight: Flight) -> None:
         scene = flight.scene
         self.scene = scene
-        goal = [shapes.SPHERE, *flight.goal, *[flight.goal_radius] * 3]
-        self.shapes = np.vstack([goal, scene.shapes])
+        goals = [] if flight.goal is None else [[shapes.SPHERE, *flight.goal, *[flight.goal_radius] * 3]]
+        self.shapes = np.vstack([*goals, scene.shapes])
         colours = np.array([_COLOURS[kind] for kind in sorted(_COLOURS)], np.float32)
         self.colours = colours[self.shapes[:, shapes.KIND].astype(int)]
-        self.colours[0] = palette.rgb(palette.GOAL)
+        self.colours[: len(goals)] = palette.rgb(palette.GOAL)
         self.walls = wall_boxes(scene.grid, scene.bounds[0, 2]) if scene.grid else np.zeros((0, shapes.WIDTH))
         self.wall_colours = np.full((len(self.walls), 3), (205, 212, 224), np.float32)
         size = (scene.bounds[1] - scene.bounds[0])[:2]
         plan = floorplan(scene, *np.ceil(size / size.max() * _SHADOW_PIXELS).astype(int).tolist())
-        self.light = 1 - np.asarray(plan.filter(ImageFilter.GaussianBlur(3)), np.float32) * np.float32(
-            0.62 / 255
-        )
-        self.grid_step = float(
-            next(s * 10**e for e in range(-2, 9) for s in (1, 2, 5) if s * 10**e >= size.max() / 25)
-        )
+        self.light = 1 - np.asarray(plan.filter(ImageFilter.GaussianBlur(3)), np.float32) * np.float32(0.62 / 255)
+        self.grid_step = float(next(s * 10**e for e in range(-2, 9) for s in (1, 2, 5) if s * 10**e >= size.max() / 25))
 
 
 def wall_boxes(grid: Grid, ground: float) -> Array:

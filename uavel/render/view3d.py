@@ -8,6 +8,7 @@ from uavel.engine.flight import Flight, Pose
 from uavel.kernels import Array
 from uavel.render import overlays, shading
 from uavel.render.camera import Camera, drawn_size, looking
+from uavel.render.sensed import SensedMap
 from uavel.render.stage import Stage
 from uavel.world import shapes
 from uavel.world.imaging import NOTHING, trace_image
@@ -18,11 +19,10 @@ _MOST_SHAPES = 4000  # the nearest are drawn
 class View3d:
     def __init__(self) -> None:
         self._stage: Stage | None = None
+        self._sensed = SensedMap()
         self._buffers = np.zeros((4, 0, 0), np.int32)
 
-    def draw(
-        self, flight: Flight, pose: Pose, camera: Camera, size: tuple[int, int], lidar: bool = True
-    ) -> Array:
+    def draw(self, flight: Flight, pose: Pose, camera: Camera, size: tuple[int, int], lidar: bool = True) -> Array:
         """[height, width] pixels as 0xRRGGBB, good until the next call."""
         if self._stage is None or self._stage.scene is not flight.scene:
             self._stage = Stage(flight)
@@ -33,22 +33,16 @@ class View3d:
         distance = math.dist(camera.position, pose.position)
         visibility = 0.9 * float((bounds[1] - bounds[0]).max()) + 3 * distance
         eye, rotation = np.array(camera.position), camera.rotation
-        shading.paint_backdrop(
-            eye, rotation, focal, bounds, stage.light, stage.grid_step, visibility, rough, ranges
-        )
+        shading.paint_backdrop(eye, rotation, focal, bounds, stage.light, stage.grid_step, visibility, rough, ranges)
 
         layers = [(stage.shapes, stage.colours, np.zeros(3), np.eye(3))]
         if grid := flight.scene.grid:
             x, y, cos, sin, _, _ = grid.pose
-            layers.append(
-                (stage.walls, stage.wall_colours, np.array([x, y, 0]), looking(math.atan2(sin, cos), 0))
-            )
+            layers.append((stage.walls, stage.wall_colours, np.array([x, y, 0]), looking(math.atan2(sin, cos), 0)))
         for rows, colours, offset, turn in layers:
             own_eye, own_rotation = (eye - offset) @ turn, turn.T @ rotation
             follows = 0 < distance < 60 * drawn_size(flight) and eye[2] < bounds[1, 2]
-            order = _in_view(
-                rows, own_eye, (pose.position - offset) @ turn if follows else None, drawn_size(flight)
-            )
+            order = _in_view(rows, own_eye, (pose.position - offset) @ turn if follows else None, drawn_size(flight))
             seen[:] = NOTHING
             trace_image(rows[order], own_eye, own_rotation, focal, ranges, seen)
             shading.paint_shapes(
@@ -56,9 +50,9 @@ class View3d:
             )
         shading.soften_edges(rough, pixels)
 
-        lines = overlays.world_lines(flight) + (
-            overlays.lidar_lines(flight, pose, distance == 0) if lidar else []
-        )
+        lines = overlays.world_lines(flight) + (overlays.lidar_lines(flight, pose, distance == 0) if lidar else [])
+        if flight.scene.sensed is not None:
+            lines = overlays.sensed_lines(self._sensed.points(flight, pose.frame), pose) + lines
         if distance > 0:
             lines += overlays.trail_lines(flight, pose) + overlays.drone_lines(flight, pose, distance / focal)
             lines += overlays.crash_lines(pose, distance / focal) if pose.outcome == "collision" else []

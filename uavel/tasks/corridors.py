@@ -4,16 +4,13 @@ That is the question that a pilot needs answered, and the answer does not change
 """
 
 import math
-import os
 
 import numpy as np
 
 from uavel.kernels import Array, kernel
 
 _SLOPE = math.radians(20)  # of the climbing and the sinking corridors
-_SQUASH = (
-    0.7  # heights count for less, or a corridor would slip through a wall between two channels of the lidar
-)
+_SQUASH = 0.7  # heights count for less, or a corridor would slip through a wall between two channels of the lidar
 
 
 def corridor_count(level: int) -> int:
@@ -25,8 +22,7 @@ def corridor_directions(level: int) -> Array:
     rings = []
     for count, slope in ((level, 0.0), (level // 4, _SLOPE), (level // 4, -_SLOPE)):
         even = np.arange(count) * 2 / count - 1
-        w = float(os.environ.get("W", 0.45))
-        bearings = np.pi * (w * even + (1 - w) * even**3)
+        bearings = np.pi * (0.6 * even + 0.4 * even**3)
         rings.append([np.cos(bearings), np.sin(bearings), np.full(count, _SQUASH * math.tan(slope))])
     directions = np.concatenate(rings, axis=1)
     return (directions / np.linalg.norm(directions, axis=0)).astype(np.float32)
@@ -57,10 +53,7 @@ def free_lengths(
         cos, sin, turn = math.cos(headings[drone]), math.sin(headings[drone]), rotations[drone]
         for index in range(count - 1):
             east[index] = cos * directions[0, index] - sin * directions[1, index]
-            north[index], up[index] = (
-                sin * directions[0, index] + cos * directions[1, index],
-                directions[2, index],
-            )
+            north[index], up[index] = (sin * directions[0, index] + cos * directions[1, index], directions[2, index])
         vx, vy, vz = velocities[drone, 0], velocities[drone, 1], _SQUASH * velocities[drone, 2]
         speed = max(math.sqrt(vx * vx + vy * vy + vz * vz), 1e-9)
         east[count - 1], north[count - 1], up[count - 1] = vx / speed, vy / speed, vz / speed

@@ -104,9 +104,7 @@ class Env:
         tally[:, _TERMS:] += terms * flown[:, None]
 
         terminal = (arrived | after.collided) & flown
-        ended = terminal | (
-            active & (after.lost | (tally[:, _SECONDS] >= self.goals.time_limit + self._overtime))
-        )
+        ended = terminal | (active & (after.lost | (tally[:, _SECONDS] >= self.goals.time_limit + self._overtime)))
         self.active = active & ~ended
         episodes = [self._episode(drone, arrived[drone]) for drone in ended.nonzero()[0].tolist()]
         return Step(self.observation, terms, terminal, ended, after.lost, episodes)
@@ -134,6 +132,4 @@ class Env:
             outcome = "collision" if self.readings.collided[drone] else "success" if arrived else "timeout"
         terms = self._tally[drone, _TERMS:].copy()
         mean_altitude = altitude / max(seconds, 1e-9)
-        return Episode(
-            int(number), drone, outcome, int(steps), seconds, distance, straight, mean_altitude, terms
-        )
+        return Episode(int(number), drone, outcome, int(steps), seconds, distance, straight, mean_altitude, terms)

@@ -1,6 +1,5 @@
 """The `reach` task: fly to a goal without touching anything."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -19,21 +18,12 @@ _TURN_GAIN = 1.5  # 1/s
 
 def policy_spec(config: Config) -> dict[str, Any]:
     """The config keys that give a policy's inputs and outputs their meaning."""
-    keys = [
-        "drone.type",
-        "drone.max_speed",
-        "drone.control_period",
-        "task.type",
-        "task.observation",
-        "task.frame",
-    ]
+    keys = ["drone.type", "drone.max_speed", "drone.control_period", "task.type", "task.observation", "task.frame"]
     keys += ["lidar.range", "lidar.azimuths", "lidar.fov_deg", "lidar.channels", "lidar.elevation_deg"]
     keys += ["drone.load_factor"] if config.drone.type == "point_mass" else []
-    keys += {
-        "paper": [],
-        "rays": ["task.scale"],
-        "corridors": ["task.scale", "task.corridors", "task.margin"],
-    }[config.task.observation]
+    keys += {"paper": [], "rays": ["task.scale"], "corridors": ["task.scale", "task.corridors", "task.margin"]}[
+        config.task.observation
+    ]
     values = config.flat()
     return {key: values[key] for key in keys}
 
@@ -44,11 +34,7 @@ def recording_spec(config: Config) -> dict[str, Any]:
 
 
 def observation_size(config: TaskConfig, rays: int) -> int:
-    sizes = {
-        "paper": 6 + rays,
-        "rays": _OWN_STATE + rays,
-        "corridors": _OWN_STATE + corridor_count(config.corridors),
-    }
+    sizes = {"paper": 6 + rays, "rays": _OWN_STATE + rays, "corridors": _OWN_STATE + corridor_count(config.corridors)}
     return sizes[config.observation]
 
 
@@ -82,7 +68,7 @@ class Reach:
         observation[:, 8:10] = 2 * turned(readings.rotation[:, :, 2], -heading)[:, :2]
         if config.observation == "corridors":
             scan = (readings.ranges, platform.rays, readings.rotation, readings.velocity)
-            width = platform.radius + config.margin * float(os.environ.get("M", 0.2))
+            width = platform.radius + config.margin / 10
             room = free_lengths(*scan, heading, self._corridors, platform.lidar_range, width)
         else:
             room = np.maximum(readings.ranges - platform.radius, 0)

@@ -27,10 +27,7 @@ def _closeness(move: Move) -> Array:
 
 
 def _heading(move: Move) -> Array:
-    (yaw, pitch), (goal_yaw, goal_pitch) = (
-        direction_angles(move.after.velocity),
-        direction_angles(move.to_goal),
-    )
+    (yaw, pitch), (goal_yaw, goal_pitch) = (direction_angles(move.after.velocity), direction_angles(move.to_goal))
     return -(np.abs(wrapped(yaw - goal_yaw)) + np.abs(pitch - goal_pitch)) / 8
 
 
@@ -45,9 +42,7 @@ _EVERY_STEP: dict[str, Callable[[Move], Array | float]] = {
     "closeness": _closeness,
     "heading": _heading,
     "low": _low,
-    "openness": lambda move: (
-        move.after.ranges.sum(axis=1) / (move.after.ranges.shape[1] * move.platform.lidar_range)
-    ),
+    "openness": lambda move: move.after.ranges.sum(axis=1) / (move.after.ranges.shape[1] * move.platform.lidar_range),
     "speed": lambda move: length(move.after.velocity) / move.platform.max_speed,
 }
 TERMS = ("arrival", "collision", *_EVERY_STEP)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import pygame
 
-FLYING, TRAINING, WATCHING = "move_around", "train", "infer"
-_ALL, _TUNED = (FLYING, TRAINING, WATCHING), (TRAINING, WATCHING)
+FLYING, TRAINING, WATCHING, SERVING = "move_around", "train", "infer", "serve"
+_TUNED, _FLOWN = (TRAINING, WATCHING), (FLYING, TRAINING, WATCHING)
+_ALL = (*_FLOWN, SERVING)
 
 
 class Action(NamedTuple):
@@ -22,7 +23,7 @@ ACTIONS = (
     Action("move", (), "W A S D", "Move", "Fly forward, left, back and right", (FLYING,)),
     Action("climb", (), "Up Down", "Climb", "Climb and sink", (FLYING,)),
     Action("turn", (), "Left Right", "Turn", "Turn the nose", (FLYING,)),
-    Action("pause", (pygame.K_SPACE,), "Space", "Pause", "Pause and resume", button_in=_ALL),
+    Action("pause", (pygame.K_SPACE,), "Space", "Pause", "Pause and resume", _FLOWN, _FLOWN),
     Action("step", (pygame.K_PERIOD,), ".", "Step", "One step; in training, one iteration", _TUNED, _TUNED),
     Action(
         "slower",
@@ -30,6 +31,7 @@ ACTIONS = (
         "−",
         "Slower",
         "Show the flight slower",
+        _FLOWN,
         button_in=(WATCHING,),
     ),
     Action(
@@ -38,20 +40,13 @@ ACTIONS = (
         "+",
         "Faster",
         "Show the flight faster",
+        _FLOWN,
         button_in=(WATCHING,),
     ),
     Action(
-        "next", (pygame.K_n,), "N", "Next episode", "Go on to another episode", button_in=(FLYING, WATCHING)
+        "next", (pygame.K_n,), "N", "Next episode", "Go on to another episode", _FLOWN, button_in=(FLYING, WATCHING)
     ),
-    Action(
-        "store",
-        (pygame.K_p,),
-        "P",
-        "Store start",
-        "Store this pose as a start for training",
-        (FLYING,),
-        (FLYING,),
-    ),
+    Action("store", (pygame.K_p,), "P", "Store start", "Store this pose as a start for training", (FLYING,), (FLYING,)),
     Action("record", (pygame.K_r,), "R", "Record", "Start or end a demonstration", (FLYING,), (FLYING,)),
     Action(
         "camera",
@@ -59,23 +54,13 @@ ACTIONS = (
         "C",
         "Camera",
         "Chase, first-person or orbit camera",
-        button_in=(FLYING, WATCHING),
+        button_in=(FLYING, WATCHING, SERVING),
     ),
     Action("lidar", (pygame.K_l,), "L", "Lidar", "Show or hide the lidar"),
     Action("help", (pygame.K_F1,), "F1", "Help", "Show or hide this page"),
-    Action(
-        "plots", (pygame.K_F2,), "F2", "Save plots", "Save the plots and the window as PNG", button_in=_ALL
-    ),
-    Action("save", (pygame.K_F5,), "F5", "Save state", "Save the state now", button_in=_TUNED),
-    Action(
-        "write",
-        (pygame.K_F6,),
-        "F6",
-        "Write config",
-        "Write tuned values into the config file",
-        _TUNED,
-        _TUNED,
-    ),
+    Action("plots", (pygame.K_F2,), "F2", "Save plots", "Save the plots and the window as PNG", button_in=_ALL),
+    Action("save", (pygame.K_F5,), "F5", "Save state", "Save the state now", _FLOWN, button_in=_TUNED),
+    Action("write", (pygame.K_F6,), "F6", "Write config", "Write tuned values into the config file", _TUNED, _TUNED),
     Action("reload", (pygame.K_F7,), "F7", "Reload config", "Read the config file again", _TUNED, _TUNED),
     Action("quit", (pygame.K_ESCAPE,), "Esc", "Quit", "Save, then quit"),
 )

@@ -6,20 +6,22 @@ The loop runs in a process of its own, because importing TensorFlow would freeze
 import dataclasses
 import multiprocessing
 import queue
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from multiprocessing.queues import Queue
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from uavel.config.config_file import ConfigFile
-from uavel.config.schema import Config
-from uavel.errors import InputError, RunError
+from uavel.errors import InputError, RunError, StoppedError
+from uavel.ui.terminal import Terminal
 
 if TYPE_CHECKING:
     from uavel.engine.flight import Flight
-    from uavel.engine.link import Command, Snapshot
+    from uavel.engine.link import Command, Link, Snapshot
+    from uavel.engine.modes import Result
+
+Job = Callable[["Link"], "Result"]  # it must pickle
 
 _READY = "ready"  # the window has taken the last snapshot
 
@@ -48,14 +50,12 @@ class _Update(NamedTuple):
 class LoopProcess:
     """The window's end."""
 
-    def __init__(self, config: Config, file: ConfigFile | None, resume: Path | None) -> None:
+    def __init__(self, job: Job) -> None:
         context = multiprocessing.get_context("spawn")
         self._commands: Queue[Any] = context.Queue()
         self._commands.cancel_join_thread()
         self._news: Queue[Any] = context.Queue()
-        self._process = context.Process(
-            target=_serve, args=(config, file, resume, self._commands, self._news)
-        )
+        self._process = context.Process(target=_run_loop, args=(job, self._commands, self._news))
         self._process.start()
         self._flight: Flight | None = None
 
@@ -95,17 +95,25 @@ class _WindowLink:
 
     is_watched = True
 
-    def __init__(self, terminal: Any, commands: "Queue[Any]", news: "Queue[Any]") -> None:
+    def __init__(self, terminal: Terminal, commands: "Queue[Any]", news: "Queue[Any]") -> None:
         self._terminal, self._commands, self._news = terminal, commands, news
         self._is_ready = True
+        self._arrived: list[Any] = []
         self._sent: Flight | None = None
+
+    @property
+    def is_stopping(self) -> bool:
+        from uavel.engine.link import Order
+
+        self._arrived = self.commands(wait=False)
+        return Order.STOP in self._arrived
 
     def commands(self, wait: bool) -> list["Command"]:
         window = multiprocessing.parent_process()
         if window and not window.is_alive():
             self._news.cancel_join_thread()
             self._terminal.interrupted = True
-        arrived = list(_drain(self._commands, wait))
+        arrived, self._arrived = [*self._arrived, *_drain(self._commands, wait and not self._arrived)], []
         self._is_ready |= _READY in arrived
         return [command for command in arrived if command != _READY] + self._terminal.commands(wait)
 
@@ -136,16 +144,10 @@ def _drain(source: "Queue[Any]", wait: bool) -> Iterator[Any]:
         return
 
 
-def _serve(
-    config: Config, file: ConfigFile | None, resume: Path | None, commands: "Queue[Any]", news: "Queue[Any]"
-) -> None:
-    from uavel.ui.terminal import Terminal
-
+def _run_loop(job: Job, commands: "Queue[Any]", news: "Queue[Any]") -> None:
     with Terminal() as terminal:
-        from uavel.ui.runner import run_mode
-
         try:
-            folder, summary, _ = run_mode(config, _WindowLink(terminal, commands, news), file, resume)
+            folder, summary, _ = job(_WindowLink(terminal, commands, news))
             news.put(Ending(folder, summary, None, terminal.interrupted))
-        except (InputError, RunError, OSError) as error:
+        except (InputError, RunError, StoppedError, OSError) as error:
             news.put(Ending(None, {}, error))

@@ -20,22 +20,17 @@ from uavel.ui.panel import Panel
 from uavel.ui.playback import Playback
 from uavel.ui.viewport import Viewport
 
-_ORDERS = {
-    "save": Order.SAVE,
-    "write": Order.WRITE_CONFIG,
-    "reload": Order.RELOAD_CONFIG,
-    "record": Order.RECORD,
-}
+_ORDERS = {"save": Order.SAVE, "write": Order.WRITE_CONFIG, "reload": Order.RELOAD_CONFIG, "record": Order.RECORD}
 _NO_CURVES = Curves(np.zeros((0, 3)), np.zeros((0, 2)))
 _ERROR_SECONDS = 12.0  # for which an error also covers the foot of the 3D view
 
 
 class Cockpit:
-    def __init__(self, config: Config, loop: LoopProcess, screen: pygame.Surface) -> None:
-        self._config, self._loop, self._screen = config, loop, screen
+    def __init__(self, config: Config, mode: str, loop: LoopProcess, screen: pygame.Surface) -> None:
+        self._config, self._mode, self._loop, self._screen = config, mode, loop, screen
         self._background = ThreadPoolExecutor(1)
-        self.playback = Playback(config.mode, loop.send)
-        self.viewport, self.panel = Viewport(self._background), Panel(config, self.act, loop.send)
+        self.playback = Playback(mode, loop.send)
+        self.viewport, self.panel = Viewport(self._background), Panel(config, mode, self.act, loop.send)
         self._plan = charts.PlanChart()
         self.snapshot: Snapshot | None = None
         self.pose: Pose | None = None
@@ -43,7 +38,7 @@ class Cockpit:
         self.shows_help = self.is_quitting = False
         self._held: set[int] = set()
         self._saving: Future[Message] | None = None
-        self._keys = {key: action.name for action in actions_in(config.mode) for key in action.keys}
+        self._keys = {key: action.name for action in actions_in(mode) for key in action.keys}
         self._place()
 
     def take(self, news: Snapshot | Message) -> None:
@@ -63,10 +58,8 @@ class Cockpit:
             self.act("quit")
         elif event.type == pygame.KEYDOWN and event.key in self._keys:
             if not was_editing or pygame.K_F1 <= event.key <= pygame.K_F12:
-                self.act(
-                    "help" if self.shows_help and event.key == pygame.K_ESCAPE else self._keys[event.key]
-                )
-        elif self._config.mode == FLYING and event.type in (pygame.KEYDOWN, pygame.KEYUP):
+                self.act("help" if self.shows_help and event.key == pygame.K_ESCAPE else self._keys[event.key])
+        elif self._mode == FLYING and event.type in (pygame.KEYDOWN, pygame.KEYUP):
             (self._held.add if event.type == pygame.KEYDOWN else self._held.discard)(event.key)
             self._loop.send(Steer(*((more in self._held) - (less in self._held) for more, less in STEERING)))
 
@@ -93,9 +86,7 @@ class Cockpit:
                 self._loop.send(StoreStart(tuple(self.pose.position.tolist()), self.pose.yaw))
             case "plots" if self.snapshot and self.playback.flight and self.pose:
                 flight = self.playback.flight.until(self.pose)
-                self._saving = self._background.submit(
-                    _save_plots, self.snapshot, flight, self._screen.copy()
-                )
+                self._saving = self._background.submit(_save_plots, self.snapshot, flight, self._screen.copy())
                 self.take(Message("Saving the plots…", False))
             case "quit":
                 self.is_quitting = True
@@ -112,7 +103,7 @@ class Cockpit:
         screen, layout, snapshot, flight = self._screen, self.layout, self.snapshot, self.playback.flight
         self.pose = pose = self.playback.tick(elapsed)
         screen.fill(palette.PAGE)
-        readouts.draw_header(screen, layout.header, self._config, snapshot)
+        readouts.draw_header(screen, layout.header, self._config, self._mode, snapshot)
         if not (flight and pose and self.viewport.draw(screen, layout.view, flight, pose, elapsed)):
             charts.card(screen, layout.view, "")
             write(screen, "Preparing the view…", 16, palette.MUTED, center=layout.view.center)
@@ -120,46 +111,35 @@ class Cockpit:
             self._plan.draw(screen, layout.plan, flight, pose)
             readouts.draw_drone(screen, layout.readout, flight, pose)
             charts.draw_altitude(screen, layout.charts[0], flight, pose)
-        if self._config.mode == TRAINING:
+        if self._mode == TRAINING:
             curves = snapshot.curves if snapshot and snapshot.curves else _NO_CURVES
             charts.draw_success(screen, layout.charts[1], curves)
             charts.draw_return(screen, layout.charts[2], curves)
         self.panel.label("pause", "Resume" if self.playback.paused else "Pause")
-        self.panel.label(
-            "record", "End recording" if snapshot and "recorded_steps" in snapshot.figures else "Record"
-        )
+        self.panel.label("record", "End recording" if snapshot and "recorded_steps" in snapshot.figures else "Record")
         self.panel.draw(screen, elapsed)
-        if snapshot and self._config.mode != TRAINING:
-            readouts.draw_tally(screen, self.panel.free, snapshot)
+        if snapshot and self._mode != TRAINING:
+            readouts.draw_tally(screen, self.panel.free, self._mode, snapshot)
         self._draw_status()
-        readouts.draw_keys(screen, layout.keys, self._config.mode)
+        readouts.draw_keys(screen, layout.keys, self._mode)
         if self.shows_help:
-            readouts.draw_help(screen, self._config.mode)
+            readouts.draw_help(screen, self._mode)
 
     def close(self) -> None:
         self._background.shutdown()
 
     def _place(self) -> None:
         self._size = self._screen.size
-        self.layout = lay_out(self._size, self._config.mode)
+        self.layout = lay_out(self._size, self._mode)
         self.panel.place(self.layout.panel, self._size)
 
     def _draw_status(self) -> None:
-        screen, view, line, (text, is_error) = (
-            self._screen,
-            self.layout.view,
-            self.layout.message,
-            self.message,
-        )
+        screen, view, line, (text, is_error) = (self._screen, self.layout.view, self.layout.message, self.message)
         badge = f"{self.viewport.rig.view} camera  ·  {self.playback.speed:g}× speed"
         readouts.draw_badge(screen, badge, 12, palette.TEXT, topleft=(view.x + 8, view.y + 8))
         if self.snapshot and (steps := self.snapshot.figures.get("recorded_steps")) is not None:
             readouts.draw_badge(
-                screen,
-                f"Recording  {steps:,.0f} steps",
-                12,
-                palette.CRASH,
-                topright=(view.right - 8, view.y + 8),
+                screen, f"Recording  {steps:,.0f} steps", 12, palette.CRASH, topright=(view.right - 8, view.y + 8)
             )
         if self.is_quitting or self.playback.paused:
             state = "Saving, then closing…" if self.is_quitting else "Paused"

@@ -30,10 +30,6 @@ def lay_out(size: tuple[int, int], mode: str) -> Layout:
     view = Rect(GAP, top, plan.x - 2 * GAP, plan.h)
     count = 3 if mode == "train" else 1
     each = (view.w - (count - 1) * GAP) / count
-    charts = [
-        Rect(round(GAP + index * (each + GAP)), readout.y, round(each), readout.h) for index in range(count)
-    ]
+    charts = [Rect(round(GAP + index * (each + GAP)), readout.y, round(each), readout.h) for index in range(count)]
     footer = Rect(GAP, bottom + 3, width - 2 * GAP, 24)
-    return Layout(
-        Rect(GAP, 0, width - 2 * GAP, top), view, plan, readout, charts, panel, footer, footer.move(0, 24)
-    )
+    return Layout(Rect(GAP, 0, width - 2 * GAP, top), view, plan, readout, charts, panel, footer, footer.move(0, 24))

@@ -12,7 +12,7 @@ from uavel.config.tuning import LEARNING_KEYS, REWARD_KEYS, value_of
 from uavel.engine.link import Snapshot, Tune
 from uavel.render import palette
 from uavel.render.text import font_path, write
-from uavel.ui.actions import FLYING, TRAINING, actions_in
+from uavel.ui.actions import TRAINING, WATCHING, actions_in
 
 _LABELS = {
     "gamma": "Discount γ",
@@ -49,16 +49,14 @@ def _theme() -> dict[str, Any]:
 
 
 class Panel:
-    def __init__(self, config: Config, act: Callable[[str], None], tune: Callable[[Tune], None]) -> None:
-        self._mode, self._act, self._tune = config.mode, act, tune
+    def __init__(self, config: Config, mode: str, act: Callable[[str], None], tune: Callable[[Tune], None]) -> None:
+        self._mode, self._act, self._tune = mode, act, tune
         self._manager = pygame_gui.UIManager((1, 1), _theme(), enable_live_theme_updates=False)
         unused = () if config.agent.type == "mep_ddpg" else ("agent.eta", "agent.k")
         self._groups = (
-            {"Learning": [key for key in LEARNING_KEYS if key not in unused]}
-            if self._mode == TRAINING
-            else {}
+            {"Learning": [key for key in LEARNING_KEYS if key not in unused]} if self._mode == TRAINING else {}
         )
-        if self._mode != FLYING:
+        if self._mode in (TRAINING, WATCHING):
             self._groups["Reward weights"] = list(REWARD_KEYS)
         self.buttons: dict[str, UIButton] = {}
         self.fields: dict[str, UITextEntryLine] = {}
@@ -79,9 +77,7 @@ class Panel:
         pygame.draw.rect(self._backdrop, palette.CARD, self._backdrop.get_rect(), border_radius=8)
         actions = [action for action in actions_in(self._mode) if self._mode in action.button_in]
         for index, action in enumerate(actions):
-            place = pygame.Rect(
-                rect.x + 8 + index % 2 * 112, rect.y + 8 + index // 2 * (_BUTTON + 4), 108, _BUTTON
-            )
+            place = pygame.Rect(rect.x + 8 + index % 2 * 112, rect.y + 8 + index // 2 * (_BUTTON + 4), 108, _BUTTON)
             self.buttons[action.name] = UIButton(place, action.label, self._manager)
         y = 8 + (len(actions) + 1) // 2 * (_BUTTON + 4)
         rows = sum(map(len, self._groups.values()))
@@ -95,9 +91,7 @@ class Panel:
                 name = key.rpartition(".")[2]
                 label = _LABELS.get(name, name.replace("_", " ").capitalize())
                 write(self._backdrop, label, 13, palette.MUTED, midleft=(10, y + row // 2 - 1))
-                self.fields[key] = UITextEntryLine(
-                    pygame.Rect(rect.right - 88, rect.y + y, 80, row - 1), self._manager
-                )
+                self.fields[key] = UITextEntryLine(pygame.Rect(rect.right - 88, rect.y + y, 80, row - 1), self._manager)
                 self.fields[key].set_text_length_limit(40)
                 y += row
         self.free = pygame.Rect(rect.x, rect.y + y, rect.w, rect.h - y)
@@ -120,10 +114,7 @@ class Panel:
                 and event.type == pygame.MOUSEBUTTONUP
                 and self.fields[focused].get_text() == self._shown.get(focused)
             ):
-                self.fields[focused].select_range = [
-                    0,
-                    len(self._shown[focused]),
-                ]  # typing replaces the value
+                self.fields[focused].select_range = [0, len(self._shown[focused])]  # typing replaces the value
 
     def commit(self) -> None:
         """Applies what is being typed, if anything is."""
@@ -149,9 +140,7 @@ class Panel:
         self._manager.draw_ui(surface)
 
     def _apply(self) -> None:
-        if self._editing and (text := self.fields[self._editing].get_text()) != self._shown.get(
-            self._editing, ""
-        ):
+        if self._editing and (text := self.fields[self._editing].get_text()) != self._shown.get(self._editing, ""):
             self._tune(Tune(self._editing, text))
 
     def _finish_editing(self, keep: bool) -> None:

@@ -22,7 +22,7 @@ class Playback:
 
     def take(self, flight: Flight) -> bool:
         """Whether it is a new flight."""
-        if self.flight is None and self._mode != "move_around":
+        if self.flight is None and self._mode in ("train", "infer"):
             length = (flight.scene.bounds[1] - flight.scene.bounds[0]).max()
             wanted = length / flight.platform.max_speed / _CROSSING
             self.speed = max(speed for speed in SPEEDS if speed <= max(wanted, 1))
@@ -37,9 +37,9 @@ class Playback:
         if (flight := self.flight) is None:
             return None
         last = float(flight.frames[-1, TIME])
-        self._seconds = min(
-            max(self._goal, self._seconds + (0 if self.paused else elapsed * self.speed)), last
-        )
+        if self._mode == "serve":  # its clients keep the time
+            return flight.pose_at(last)
+        self._seconds = min(max(self._goal, self._seconds + (0 if self.paused else elapsed * self.speed)), last)
         if self.paused or self._has_asked:
             pass
         elif flight.outcome is None:

@@ -12,20 +12,35 @@ from uavel.engine.link import Snapshot
 from uavel.render import palette
 from uavel.render.charts import card
 from uavel.render.text import fitted, font, write
-from uavel.ui.actions import FLYING, MOUSE_HELP, TRAINING, WATCHING, actions_in
+from uavel.ui.actions import FLYING, MOUSE_HELP, SERVING, TRAINING, WATCHING, actions_in
 
 Rows = list[tuple[str, str]]
 
-_TITLES = {FLYING: "Flying by keyboard", TRAINING: "Training", WATCHING: "Flying the policy"}
+_TITLES = {
+    FLYING: "Flying by keyboard",
+    TRAINING: "Training",
+    WATCHING: "Flying the policy",
+    SERVING: "Serving AirSim clients",
+}
+_SCORES = (
+    ("Success", "episode/success", ".0%"),
+    ("Collisions", "episode/collision", ".0%"),
+    ("This episode's return", "return", "z.2f"),
+)
+_TALLIES = {
+    WATCHING: _SCORES,
+    FLYING: (*_SCORES, ("Starts stored", "starts", ","), ("Recordings saved", "recordings", ",")),
+    SERVING: (("Clients", "clients", ","), ("Vehicles", "vehicles", ","), ("Calls", "calls", ",")),
+}
 _AGENTS = {"mep_ddpg": "MEP-DDPG", "ddpg": "DDPG"}
 
 
 def draw_header(
-    surface: pygame.Surface, rect: pygame.Rect, config: Config, snapshot: Snapshot | None
+    surface: pygame.Surface, rect: pygame.Rect, config: Config, mode: str, snapshot: Snapshot | None
 ) -> None:
     left = write(surface, "UAVEL", 19, palette.ACCENT, bold=True, midleft=(rect.x + 4, rect.centery)).right
-    agent = f" {_AGENTS[config.agent.type]}" if config.mode == TRAINING else ""
-    title = fitted(f"{_TITLES[config.mode]}{agent} in {Path(config.environment).stem}", 15, 330)
+    agent = f" {_AGENTS[config.agent.type]}" if mode == TRAINING else ""
+    title = fitted(f"{_TITLES[mode]}{agent} in {Path(config.environment).stem}", 15, 330)
     write(surface, title, 15, midleft=(left + 14, rect.centery + 1))
     if snapshot is None or "steps" not in snapshot.figures:
         return
@@ -33,9 +48,7 @@ def draw_header(
     if snapshot.done is not None:
         bar = pygame.Rect(right - 228, rect.centery - 3, 228, 8)
         pygame.draw.rect(surface, palette.RAISED, bar, border_radius=4)
-        pygame.draw.rect(
-            surface, palette.ACCENT, (*bar.topleft, bar.w * snapshot.done, bar.h), border_radius=4
-        )
+        pygame.draw.rect(surface, palette.ACCENT, (*bar.topleft, bar.w * snapshot.done, bar.h), border_radius=4)
         right = bar.x - 14
     parts = [f"{figures['steps']:,.0f} steps", f"{figures['episodes']:,.0f} episodes"]
     if "speed/updates_per_second" in figures:
@@ -59,27 +72,19 @@ def draw_drone(surface: pygame.Surface, rect: pygame.Rect, flight: Flight, pose:
         ("Heading", f"{round(math.degrees(pose.yaw)) % 360}° from x"),
         ("Speed", f"{np.linalg.norm(pose.velocity):.1f} m/s"),
         ("Nearest obstacle", room if nearest < np.float32(platform.lidar_range) else "none in range"),
-        ("To the goal", palette.in_units(math.dist(pose.position, flight.goal), bounds)),
     ]
+    if flight.goal is not None:
+        rows.append(("To the goal", palette.in_units(math.dist(pose.position, flight.goal), bounds)))
     _draw_rows(surface, pygame.Rect(rect.x, rect.y + 30, rect.w, rect.h - 36), rows)
 
 
-def draw_tally(surface: pygame.Surface, rect: pygame.Rect, snapshot: Snapshot) -> None:
-    """Under the controls of the two modes that have room for it."""
+def draw_tally(surface: pygame.Surface, rect: pygame.Rect, mode: str, snapshot: Snapshot) -> None:
+    """Under the controls of the modes that have room for it."""
     figures = snapshot.figures
-    rows = [
-        (label, f"{figures[tag]:.0%}" if tag in figures else "–")
-        for label, tag in (("Success", "episode/success"), ("Collisions", "episode/collision"))
-    ]
-    rows.append(("This episode's return", f"{figures['return']:z.2f}".replace("-", "−")))
-    if snapshot.config.mode == FLYING:
-        rows += [
-            ("Starts stored", f"{figures['starts']:.0f}"),
-            ("Recordings saved", f"{figures['recordings']:.0f}"),
-        ]
+    rows = [(label, format(figures[tag], form) if tag in figures else "–") for label, tag, form in _TALLIES[mode]]
     write(surface, "So far", 13, bold=True, midleft=(rect.x + 10, rect.y + 16))
     _draw_rows(surface, pygame.Rect(rect.x, rect.y + 30, rect.w, 25 * len(rows)), rows)
-    if snapshot.config.mode == FLYING:
+    if mode == FLYING:
         _draw_steering(surface, rect.centerx, rect.bottom - 190)
 
 
@@ -87,10 +92,7 @@ def draw_keys(surface: pygame.Surface, rect: pygame.Rect, mode: str) -> None:
     """As many as fit. Those with a button give way first, and the help page has them all."""
     actions = actions_in(mode)
     spare = [action for action in actions if action.name in ("slower", "faster", "lidar", "step", "plots")]
-    while (
-        spare
-        and sum(_width(action.key_label) + font(12).size(action.label)[0] + 15 for action in actions) > rect.w
-    ):
+    while spare and sum(_width(action.key_label) + font(12).size(action.label)[0] + 15 for action in actions) > rect.w:
         actions.remove(spare.pop(0))
     left = rect.x + 2
     for action in actions:
@@ -110,9 +112,7 @@ def draw_help(surface: pygame.Surface, mode: str) -> None:
         write(surface, text, 14, midleft=(page.x + 118, page.y + 48 + 27 * index))
 
 
-def draw_badge(
-    surface: pygame.Surface, text: str, size: int, colour: str, **place: tuple[float, float]
-) -> pygame.Rect:
+def draw_badge(surface: pygame.Surface, text: str, size: int, colour: str, **place: tuple[float, float]) -> pygame.Rect:
     """Text on a dark plate, for over the 3D view."""
     plate = pygame.Rect((0, 0), font(size, True).size(text)).inflate(size + 4, size // 2).move_to(**place)
     pygame.draw.rect(surface, palette.PAGE, plate, border_radius=6)
@@ -133,9 +133,7 @@ def _draw_steering(surface: pygame.Surface, middle: int, top: int) -> None:
         ("Up", "climb", "Left", "turn", "Down", "sink", "Right", "turn"),
     )
     for pad, words in enumerate(pads):
-        for (column, row), key, meaning in zip(
-            ((0, 0), (-1, 1), (0, 1), (1, 1)), words[::2], words[1::2], strict=True
-        ):
+        for (column, row), key, meaning in zip(((0, 0), (-1, 1), (0, 1), (1, 1)), words[::2], words[1::2], strict=True):
             cap = pygame.Rect(0, 0, 64, 38).move_to(midtop=(middle + 68 * column, top + 96 * pad + 42 * row))
             pygame.draw.rect(surface, palette.LINE, cap, 1, border_radius=5)
             write(surface, key, 13, bold=True, midtop=(cap.centerx, cap.y + 1))

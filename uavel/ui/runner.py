@@ -12,7 +12,7 @@ from uavel.engine.run_folder import RunFolder
 PLOTTED_FLIGHTS = 20  # a plot takes longer than the flight
 
 
-def run_mode(config: Config, link: Link, file: ConfigFile | None, resume: Path | None) -> modes.Result:
+def run_mode(config: Config, file: ConfigFile | None, resume: Path | None, link: Link) -> modes.Result:
     if config.mode == "move_around":
         return modes.move_around(config, link, file)
     if config.mode == "infer":

@@ -27,13 +27,14 @@ def describe_scores(scores: Mapping[str, Any]) -> str:
         f"Success {scores['success']:.1%} of {scores['episodes']:,} episodes (95% interval {low:.1%} to {high:.1%}); "
         f"collision {scores['collision']:.1%}, timeout {scores['timeout']:.1%}.",
         f"SPL {scores['spl']:.3f}, speed {scores['mean_speed']:.2f} m/s, altitude {scores['mean_altitude']:,.1f} m, "
-        f"distance {scores['distance']:,.1f} m"
-        + (f", {scores['cells']:.1f} cells." if "cells" in scores else "."),
+        f"distance {scores['distance']:,.1f} m" + (f", {scores['cells']:.1f} cells." if "cells" in scores else "."),
     ]
     return "\n".join(lines)
 
 
 def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:
+    if summary["mode"] == "serve":
+        return f"Answered {summary['calls']:,} calls."
     if summary["mode"] == "move_around":
         kept = [f"starts={folder / 'starts.yaml'}"] * bool(summary["starts"])
         kept += [f"agent.recordings={folder / 'recordings'}"] * bool(summary["recordings"])
@@ -55,6 +56,8 @@ def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:
         scores = policy["validation"]
         lines.append(
             f"Best policy: {scores['success']:.1%} success on {scores['episodes']} validation worlds."
+            if scores
+            else "The policy is the last actor. It has not been scored."
         )
         further = {
             "Watch it fly": command_line("run", folder, "mode=infer"),

@@ -37,9 +37,7 @@ class Terminal:
         self._handlers: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
-        self._handlers = {
-            number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)
-        }
+        self._handlers = {number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -48,29 +46,29 @@ class Terminal:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
 
+    @property
+    def is_stopping(self) -> bool:
+        return self.interrupted
+
     def commands(self, wait: bool) -> list["Command"]:
         from uavel.engine.link import Order  # not above: Ctrl-C must be caught before numba loads
 
         return [Order.STOP] if self.interrupted else []
 
     def wants_snapshot(self) -> bool:
-        return time.monotonic() - self._shown_at >= (
-            _BAR_SECONDS if self.console.is_terminal else _LINE_SECONDS
-        )
+        return time.monotonic() - self._shown_at >= (_BAR_SECONDS if self.console.is_terminal else _LINE_SECONDS)
 
     def show(self, snapshot: "Snapshot") -> None:
         self._shown_at = time.monotonic()
+        if "steps" not in snapshot.figures:
+            return
         if not self.console.is_terminal:
-            self.say(
-                describe(snapshot) if snapshot.done is None else f"{snapshot.done:4.0%}  {describe(snapshot)}"
-            )
+            self.say(describe(snapshot) if snapshot.done is None else f"{snapshot.done:4.0%}  {describe(snapshot)}")
             return
         if self._task is None:
             self._task = self._bar.add_task("", total=None if snapshot.done is None else 1)
             self._bar.start()
-        self._bar.update(
-            self._task, completed=snapshot.done or 0, description=describe(snapshot), refresh=True
-        )
+        self._bar.update(self._task, completed=snapshot.done or 0, description=describe(snapshot), refresh=True)
 
     def say(self, text: str, is_error: bool = False) -> None:
         self.console.print(text)

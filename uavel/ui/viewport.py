@@ -35,9 +35,7 @@ class Viewport:
         elif event.type == pygame.MOUSEWHEEL and rect.collidepoint(pygame.mouse.get_pos()):
             self.rig.zoom(event.y)
 
-    def draw(
-        self, surface: pygame.Surface, rect: pygame.Rect, flight: Flight, pose: Pose, elapsed: float
-    ) -> bool:
+    def draw(self, surface: pygame.Surface, rect: pygame.Rect, flight: Flight, pose: Pose, elapsed: float) -> bool:
         """False while the kernels are loading or compiling, which they do off the main thread."""
         camera = self.rig.camera(flight, pose, elapsed)
         if self._warm_up is None:
@@ -48,16 +46,10 @@ class Viewport:
         size = (round(rect.w * shrink), round(rect.h * shrink))
         if self._canvas.size != size:
             self._canvas = pygame.Surface(size, 0, 32, (0xFF0000, 0xFF00, 0xFF, 0))
-        pygame.surfarray.pixels2d(self._canvas).T[:] = self._view.draw(
-            flight, pose, camera, size, self.shows_lidar
-        )
-        surface.blit(
-            self._canvas if shrink == 1 else pygame.transform.smoothscale(self._canvas, rect.size), rect
-        )
+        pygame.surfarray.pixels2d(self._canvas).T[:] = self._view.draw(flight, pose, camera, size, self.shows_lidar)
+        surface.blit(self._canvas if shrink == 1 else pygame.transform.smoothscale(self._canvas, rect.size), rect)
         if pose.outcome:
-            ending = (
-                f"{palette.OUTCOMES[pose.outcome]} after {palette.in_units(pose.flown, flight.scene.bounds)}"
-            )
+            ending = f"{palette.OUTCOMES[pose.outcome]} after {palette.in_units(pose.flown, flight.scene.bounds)}"
             colour = _ENDINGS.get(pose.outcome, palette.TEXT)
             pygame.draw.rect(surface, colour, rect, 3)
             draw_badge(surface, ending, 20, colour, midtop=(rect.centerx, rect.y + 46))

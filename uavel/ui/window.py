@@ -3,12 +3,9 @@
 import contextlib
 import os
 from collections.abc import Callable
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from uavel.config.config_file import ConfigFile
 from uavel.config.schema import Config
-from uavel.ui.channel import Ending, LoopProcess
+from uavel.ui.channel import Ending, Job, LoopProcess
 
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
@@ -17,9 +14,6 @@ os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")  # the frame is drawn
 import pygame
 
 from uavel.ui.layout import DEFAULT_SIZE, SMALLEST
-
-if TYPE_CHECKING:
-    from uavel.ui.cockpit import Cockpit
 
 _FRAME_RATE, _TRAINING_FRAME_RATE = 60, 20  # training needs the cores more
 
@@ -39,28 +33,20 @@ def has_screen() -> bool:
     return pygame.display.get_driver() not in ("offscreen", "dummy")
 
 
-def run_in_window(
-    config: Config,
-    file: ConfigFile | None,
-    resume: Path | None,
-    is_interrupted: Callable[[], bool],
-    each_frame: Callable[["Cockpit"], None] | None = None,
-) -> Ending:
+def run_in_window(config: Config, mode: str, job: Job, is_interrupted: Callable[[], bool]) -> Ending:
     with contextlib.ExitStack() as stack:
-        loop = stack.enter_context(contextlib.closing(LoopProcess(config, file, resume)))
+        loop = stack.enter_context(contextlib.closing(LoopProcess(job)))
         stack.callback(pygame.display.quit)
         pygame.display.init()
         pygame.font.init()
-        window = pygame.Window(f"UAVEL: {config.mode}", DEFAULT_SIZE, resizable=True)
+        window = pygame.Window(f"UAVEL: {mode}", DEFAULT_SIZE, resizable=True)
         window.minimum_size = SMALLEST
         from uavel.ui.cockpit import Cockpit  # after the window is up, since it brings numba
 
-        cockpit = stack.enter_context(contextlib.closing(Cockpit(config, loop, window.get_surface())))
+        cockpit = stack.enter_context(contextlib.closing(Cockpit(config, mode, loop, window.get_surface())))
         clock = pygame.Clock()
         while True:
-            elapsed = min(
-                clock.tick(_TRAINING_FRAME_RATE if config.mode == "train" else _FRAME_RATE) / 1000, 0.25
-            )
+            elapsed = min(clock.tick(_TRAINING_FRAME_RATE if mode == "train" else _FRAME_RATE) / 1000, 0.25)
             for event in pygame.event.get():
                 cockpit.handle(event)
             if is_interrupted() and not cockpit.is_quitting:
@@ -71,5 +57,3 @@ def run_in_window(
                 cockpit.take(news)
             cockpit.draw(elapsed)
             window.flip()
-            if each_frame:
-                each_frame(cockpit)

@@ -35,10 +35,7 @@ def is_connected(
     while frontier and len(reached) <= budget:
         _, node, parent = heapq.heappop(frontier)
         here = _place(start, node, spacing)
-        if (
-            node in reached
-            or sweep(solids, slot, _place(start, parent, spacing), here, radius, found) != FREE
-        ):
+        if node in reached or sweep(solids, slot, _place(start, parent, spacing), here, radius, found) != FREE:
             continue
         reached.add(node)
         left = math.hypot(here[0] - goal[0], here[1] - goal[1])

@@ -40,9 +40,7 @@ def scatter(group: Scatter, bounds: Array, keep_clear: Array, random: np.random.
         if not len(keep_clear) or not (crowds := shapes.crowding(rows, keep_clear)).any():
             return rows
         rows[crowds] = _scattered(group, int(crowds.sum()), bounds, random)
-    raise InputError(
-        f"scatter: the {group.shape}s cannot keep clear of start, goal and doorways. Make them smaller."
-    )
+    raise InputError(f"scatter: the {group.shape}s cannot keep clear of start, goal and doorways. Make them smaller.")
 
 
 def _scattered(group: Scatter, count: int, bounds: Array, random: np.random.Generator) -> Array:
@@ -77,11 +75,7 @@ def rooms(plan: Rooms, bounds: Array, random: np.random.Generator) -> tuple[Arra
             low[axis], high[axis] = at - plan.wall_thickness / 2, at + plan.wall_thickness / 2
             boxes.append(shapes.box(low, high))
     places = [
-        (
-            *((at, (first + last) / 2) if axis == 0 else ((first + last) / 2, at)),
-            ground,
-            plan.door_width[1] * 0.6,
-        )
+        (*((at, (first + last) / 2) if axis == 0 else ((first + last) / 2, at)), ground, plan.door_width[1] * 0.6)
         for axis, at, first, last in doors
     ]
     return np.array(boxes).reshape(-1, WIDTH), np.array(places).reshape(-1, 4)
@@ -96,15 +90,11 @@ def _split(
     smallest = SMALLEST_ROOM * plan.door_width[1] + plan.wall_thickness
     for _ in range(random.integers(plan.count[0], plan.count[1] + 1) - 1):
         side, index, axis = max(
-            (high[axis] - low[axis], index, axis)
-            for index, (low, high) in enumerate(spaces)
-            for axis in (0, 1)
+            (high[axis] - low[axis], index, axis) for index, (low, high) in enumerate(spaces) for axis in (0, 1)
         )
         low, high = spaces.pop(index)
         if side < 2 * smallest:
-            raise InputError(
-                f"rooms.count: the bounds cannot hold {plan.count[1]} rooms. Lower it, or widen them."
-            )
+            raise InputError(f"rooms.count: the bounds cannot hold {plan.count[1]} rooms. Lower it, or widen them.")
         edge = max(smallest, 0.35 * side)
         at = random.uniform(low[axis] + edge, high[axis] - edge)
         near_high, far_low = list(high), list(low)
@@ -114,9 +104,7 @@ def _split(
     return spaces, walls
 
 
-def _doors(
-    plan: Rooms, spaces: list[Room], random: np.random.Generator
-) -> list[tuple[int, float, float, float]]:
+def _doors(plan: Rooms, spaces: list[Room], random: np.random.Generator) -> list[tuple[int, float, float, float]]:
     """A spanning tree of doorways between neighbours, and some more. A doorway is laid out like a wall."""
     shared = []
     for (one, (low, high)), (other, (other_low, other_high)) in itertools.permutations(enumerate(spaces), 2):

@@ -11,13 +11,23 @@ from uavel.world.shapes import WIDTH
 class Geometry:
     """Holds `slots` sets of up to `capacity` shapes. Drones that fly in the same world share a slot."""
 
-    def __init__(self, bounds: Array, slots: int, capacity: int, grid: Grid | None = None) -> None:
+    def __init__(
+        self, bounds: Array, slots: int, capacity: int, grid: Grid | None = None, walls: Array | None = None
+    ) -> None:
+        """`walls` are the solid bounds, if those lie beyond the `bounds` that hold the shapes."""
         self.bounds = bounds
         self._tiling = tiles.tiling_for(bounds, capacity)
         self._shapes = np.zeros((slots, capacity, WIDTH))
         self._starts = np.zeros((slots, self._tiling[3] * self._tiling[4] + 2), np.int64)
         grid = grid or NO_GRID
-        self._solids = (bounds, self._shapes, self._starts, self._tiling, grid.cells, grid.pose)
+        self._solids = (
+            bounds if walls is None else walls,
+            self._shapes,
+            self._starts,
+            self._tiling,
+            grid.cells,
+            grid.pose,
+        )
 
     def fill(self, slot: int, shapes: Array) -> None:
         if len(shapes) > self._shapes.shape[1]:
@@ -35,18 +45,9 @@ class Geometry:
         queries.sweep_paths(self._solids, slots, drones, paths, radius, touched)
 
     def cast(
-        self,
-        slots: Array,
-        drones: Array,
-        origins: Array,
-        rotations: Array,
-        rays: Array,
-        reach: float,
-        ranges: Array,
+        self, slots: Array, drones: Array, origins: Array, rotations: Array, rays: Array, reach: float, ranges: Array
     ) -> None:
         queries.cast(self._solids, slots, drones, origins, rotations, rays, reach, ranges)
 
-    def is_connected(
-        self, slot: int, start: Array, goal: Array, radius: float, spacing: float, budget: int
-    ) -> bool:
+    def is_connected(self, slot: int, start: Array, goal: Array, radius: float, spacing: float, budget: int) -> bool:
         return connectivity.is_connected(self._solids, slot, start, goal, radius, spacing, budget)

@@ -77,14 +77,12 @@ def grid_distance(cells: Array, pose: Pose, x: float, y: float, z: float, cap: f
             if cells[row, column] == 0:
                 du = max(column - u, u - column - 1, 0.0)
                 best = min(best, du * du + dv * dv)
-            column += max(np.int64(cells[row, column]), 1)
+            column += int(cells[row, column]) or 1
     return min(math.sqrt(best * size * size + above * above), cap)
 
 
 @kernel
-def shorten_rays_on_grid(
-    cells: Array, pose: Pose, x: float, y: float, z: float, rays: Array, ranges: Array
-) -> None:
+def shorten_rays_on_grid(cells: Array, pose: Pose, x: float, y: float, z: float, rays: Array, ranges: Array) -> None:
     """Cuts every ray from (x, y, z) short where it enters a solid cell."""
     rows, columns = cells.shape
     _, _, cos, sin, size, top = pose

@@ -5,20 +5,7 @@ import math
 import numpy as np
 
 from uavel.kernels import Array, kernel
-from uavel.world.shapes import (
-    DX,
-    DY,
-    HALF_X,
-    HALF_Y,
-    HALF_Z,
-    PER_DX,
-    PER_LEVEL,
-    X,
-    Y,
-    Z,
-    shape_distance,
-    shorten_rays,
-)
+from uavel.world.shapes import DX, DY, HALF_X, HALF_Y, HALF_Z, PER_DX, PER_LEVEL, X, Y, Z, shape_distance, shorten_rays
 
 NOTHING = -1
 _TILE_WIDTH, _TILE_HEIGHT = 16, 32  # pixels; obstacles are mostly upright
@@ -59,9 +46,7 @@ def _fill_rays(rotation: Array, focal: float, left: float, top: float, rays: Arr
         for ray in range(rays.shape[1]):
             across = single(left) + single(ray & (_TILE_WIDTH - 1))
             down = single(top) + single(ray // _TILE_WIDTH)
-            step = (ahead * lens - aside * across - above * down) / np.sqrt(
-                lens * lens + across * across + down * down
-            )
+            step = (ahead * lens - aside * across - above * down) / np.sqrt(lens * lens + across * across + down * down)
             rays[DX + axis, ray] = step if abs(step) > tiny else tiny
         for ray in range(rays.shape[1]):
             rays[PER_DX + axis, ray] = single(1) / rays[DX + axis, ray]
@@ -70,9 +55,7 @@ def _fill_rays(rotation: Array, focal: float, left: float, top: float, rays: Arr
 
 
 @kernel
-def trace_image(
-    shapes: Array, origin: Array, rotation: Array, focal: float, ranges: Array, seen: Array
-) -> None:
+def trace_image(shapes: Array, origin: Array, rotation: Array, focal: float, ranges: Array, seen: Array) -> None:
     """Where a shape is nearer than `ranges` [rows, columns], along the ray, sets that and puts its index in `seen`.
 
     The camera looks along the first column of `rotation`; the others are its left and its up.
@@ -90,9 +73,7 @@ def trace_image(
         left, columns, count = first_column + 0.5 - width / 2, min(_TILE_WIDTH, width - first_column), 0
         for index in range(len(shapes)):
             in_column[count] = index
-            count += (
-                boxes[index, 0] < left + _TILE_WIDTH and boxes[index, 1] > left - 1 and nearness[index] > 0
-            )
+            count += boxes[index, 0] < left + _TILE_WIDTH and boxes[index, 1] > left - 1 and nearness[index] > 0
         for first_row in range(0, height, _TILE_HEIGHT):
             top, rows, farthest = first_row + 0.5 - height / 2, min(_TILE_HEIGHT, height - first_row), -1.0
             for index in in_column[:count]:
@@ -112,7 +93,7 @@ def trace_image(
                     for ray in range(size):
                         which[ray] = np.int32(index) if tile[ray] < before[ray] else which[ray]
                         most = max(most, np.float32(tile[ray]).view(np.int32))
-                    farthest = np.int32(most).view(np.float32)
+                    farthest = float(np.int32(most).view(np.float32))
             for row in range(rows if farthest >= 0 else 0):
                 for column in range(columns):
                     if which[row * _TILE_WIDTH + column] != NOTHING:

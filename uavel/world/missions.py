@@ -33,26 +33,34 @@ class Missions:
         self.geometry = Geometry(world.bounds, int(self.slots[-1]) + 1, world.capacity, world.grid)
         self.geometry.fill(0, world.fixed_shapes)
         site = Site(world, self.geometry, radius)
-        self._placements = [Placement(site, start) for start in world.starts or [None]]
+        self.room, self.aim = site.room, site.aim
+        self._placements = [Placement(site, start) for start in world.starts] or [Placement(site, None)]
         self.goal_radius, self.distance = site.goal_radius, max(each.distance for each in self._placements)
+
+    def time_limit(self, length: float) -> float:
+        return self._world.file.mission.time_limit or 20 + 2 * length
+
+    def check_reach(self, max_speed: float) -> None:
+        limit, shortest = self._world.file.mission.time_limit, self.distance[0]
+        if limit and max_speed * limit < shortest - self.goal_radius:
+            raise self._world.document.problem(
+                ("mission", "time_limit"),
+                f"goals are {shortest:,.0f} m away or more, too far at drone.max_speed, {max_speed:g} m/s. "
+                "Use a config made for this world (`threats` flies the threats worlds), or raise either key.",
+            )
 
     def draw(self, drone: int, seed: int) -> Mission:
         """Fills the drone's slot. The result depends on the seed alone."""
         random, rules = np.random.default_rng(seed), self._world.file.mission
-        placement = self._placements[
-            random.integers(len(self._placements)) if len(self._placements) > 1 else 0
-        ]
+        placement = self._placements[random.integers(len(self._placements)) if len(self._placements) > 1 else 0]
         slot, failures = int(self.slots[drone]), 0
         for attempt in range(_ROUNDS):
             if self._world.is_random and (placement.is_fixed or attempt % _ROUNDS_PER_LAYOUT == 0):
                 self.geometry.fill(slot, self._world.draw_shapes(random, placement.keep_clear))
             for start, goal, length in placement.candidates(slot, random):
                 if placement.is_connected(slot, start, goal):
-                    heading = (
-                        random.uniform(-math.pi, math.pi) if placement.heading is None else placement.heading
-                    )
-                    limit = rules.time_limit or 20 + 2 * length
-                    return Mission(start, heading, rules.start_speed, goal, self.goal_radius, limit)
+                    heading = random.uniform(-math.pi, math.pi) if placement.heading is None else placement.heading
+                    return Mission(start, heading, rules.start_speed, goal, self.goal_radius, self.time_limit(length))
                 failures += 1
             if failures > _FAILED_SEARCHES:
                 break

@@ -33,9 +33,7 @@ class Site:
         self.spacing = max(1.5 * radius, math.sqrt(size[0] * size[1]) / 400, float(size[2]) / 16)
         self.routes = None
         if on_map:
-            self.routes = RouteMap(
-                geometry, float(self.box(_START, None)[:, 2].mean()), radius, float(self.room.max())
-            )
+            self.routes = RouteMap(geometry, float(self.box(_START, None)[:, 2].mean()), radius, float(self.room.max()))
             self.roomy = np.flatnonzero(self.routes.open & (self.routes.clearance >= self.room.min()))
             if not len(self.roomy):
                 message = f"there is no free start for a drone of radius {radius:g} m. Lower drone.radius."
@@ -80,21 +78,13 @@ class Placement:
         world = site.world
         self._site, self._stated = site, (start, world.goal)
         self.heading = start.heading if start else None
-        self._low, self._high = np.stack(
-            [site.box(end, place) for end, place in enumerate(self._stated)], axis=1
-        )
-        places = [
-            (*place.position, room) for place, room in zip(self._stated, site.room, strict=True) if place
-        ]
+        self._low, self._high = np.stack([site.box(end, place) for end, place in enumerate(self._stated)], axis=1)
+        places = [(*place.position, room) for place, room in zip(self._stated, site.room, strict=True) if place]
         self.keep_clear = np.array(places).reshape(-1, 4)
         self.is_fixed = len(places) == 2
         self._anchors = [site.routes.nearest_open(place) for place in self.keep_clear] if site.routes else []
         # The route map proves a way between its own nodes, where every wall stands from floor to ceiling.
-        is_flat = (
-            world.grid is not None
-            and world.grid.pose[5] >= world.bounds[1, 2]
-            and not len(world.fixed_shapes)
-        )
+        is_flat = world.grid is not None and world.grid.pose[5] >= world.bounds[1, 2] and not len(world.fixed_shapes)
         self._is_proven = not world.is_random and (self.is_fixed or (is_flat and not places))
         self.distance = self._distance()
 
@@ -137,9 +127,7 @@ class Placement:
         if routes and not stated:
             regions = routes.region[site.roomy]
             in_largest = int(site.roomy[np.argmax(regions == np.bincount(regions).argmax())])
-            _, longest = routes.farthest(
-                self._anchors[0] if self._anchors else routes.farthest(in_largest)[0]
-            )
+            _, longest = routes.farthest(self._anchors[0] if self._anchors else routes.farthest(in_largest)[0])
             return (longest / 2, longest) if longest < _MAP_DISTANCE[1] else _MAP_DISTANCE
         shortest, longest = stated or (float((bounds[1] - bounds[0])[:2].max()) / 2, math.inf)
         if len(self.keep_clear):  # a stated end in the middle has no place that far from it
@@ -151,9 +139,7 @@ class Placement:
         """Between a stated start and a stated goal, which must be connected."""
         site, (start, goal), stated_goal = self._site, self._low, self._stated[_GOAL]
         spacings = [site.spacing / split for split in (1, 3, 9)]  # finer lattices find narrower gaps
-        if stated_goal and not any(
-            self._search(0, start, goal, spacing, _STATED_BUDGET) for spacing in spacings
-        ):
+        if stated_goal and not any(self._search(0, start, goal, spacing, _STATED_BUDGET) for spacing in spacings):
             raise stated_goal.problem(
                 f"no way to it from {start.tolist()} was found for a drone of radius {site.radius:g} m. "
                 "Open a gap, move either end, or lower drone.radius."
@@ -161,9 +147,7 @@ class Placement:
         length = site.routes.length(self._anchors[0], self._anchors[1], math.inf) if site.routes else math.inf
         return length if length < math.inf else math.dist(start, goal)
 
-    def _on_the_plan(
-        self, routes: RouteMap, pairs: Array, random: np.random.Generator
-    ) -> tuple[Array, Array]:
+    def _on_the_plan(self, routes: RouteMap, pairs: Array, random: np.random.Generator) -> tuple[Array, Array]:
         """Moves drawn ends onto nodes of one free region, one within reach of the other. Returns the nodes too."""
         anchor, other = (_GOAL, _START) if self._stated[_GOAL] else (_START, _GOAL)
         nodes = np.empty((_PAIRS, 2), np.int64)

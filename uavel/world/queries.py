@@ -69,9 +69,7 @@ def sweep(solids: Solids, slot: int, start: Any, end: Any, radius: float, found:
 
 
 @kernel
-def sweep_paths(
-    solids: Solids, slots: Array, drones: Array, paths: Array, radius: float, touched: Array
-) -> None:
+def sweep_paths(solids: Solids, slots: Array, drones: Array, paths: Array, radius: float, touched: Array) -> None:
     """Flies each drone's path [points, 3]. On contact, the path's last point becomes the place of contact."""
     found = np.empty(solids[1].shape[1] + 1, np.int64)
     for drone in drones:

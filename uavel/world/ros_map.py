@@ -50,24 +50,17 @@ def read_ros_map(document: Document, folder: Path, top: float) -> Grid:
         shade, alpha = _read_pixels(path)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         reason = getattr(error, "strerror", None) or error
-        raise document.problem(
-            ("image",), f"cannot read {path} ({reason}). Name a PGM, PNG or BMP file."
-        ) from None
+        raise document.problem(("image",), f"cannot read {path} ({reason}). Name a PGM, PNG or BMP file.") from None
     free = _free_cells(settings, shade, alpha)
     if not free.any():
-        raise document.problem(
-            ("free_thresh",), f"no pixel of {path.name} is free. Check this, negate and mode."
-        )
+        raise document.problem(("free_thresh",), f"no pixel of {path.name} is free. Check this, negate and mode.")
     x, y, yaw = settings.origin
     return Grid.from_solid(~free[::-1], (x, y), yaw, settings.resolution, top)
 
 
 def _read_pixels(path: Path) -> tuple[Array, Array | None]:
     """Brightness and, if the image has it, opacity; both from 0 to 1."""
-    with (
-        warnings.catch_warnings(action="ignore"),
-        Image.open(path, formats=["PPM", "PNG", "BMP", "JPEG"]) as image,
-    ):
+    with warnings.catch_warnings(action="ignore"), Image.open(path, formats=["PPM", "PNG", "BMP", "JPEG"]) as image:
         if image.width * image.height > MAX_PIXELS:
             raise ValueError(f"it has over {MAX_PIXELS:,} pixels, which is the limit")
         if image.mode.startswith("I"):  # 16-bit grey
@@ -75,9 +68,7 @@ def _read_pixels(path: Path) -> tuple[Array, Array | None]:
         if image.mode == "L" and not image.has_transparency_data:
             return np.asarray(image) / 255, None
         pixels = np.asarray(image.convert("RGBA"))
-        return pixels[..., :3].sum(axis=2) / 765, pixels[
-            ..., 3
-        ] / 255 if image.has_transparency_data else None
+        return pixels[..., :3].sum(axis=2) / 765, pixels[..., 3] / 255 if image.has_transparency_data else None
 
 
 def _free_cells(settings: RosMap, shade: Array, alpha: Array | None) -> Array:

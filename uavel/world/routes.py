@@ -39,9 +39,7 @@ class RouteMap:
         self._lengths = np.full(len(places), np.inf)
 
     def places(self, nodes: Array) -> Array:
-        return self._corner + self.spacing * np.stack(
-            [nodes % self._columns, nodes // self._columns], axis=-1
-        )
+        return self._corner + self.spacing * np.stack([nodes % self._columns, nodes // self._columns], axis=-1)
 
     def nodes(self, places: Array) -> Array:
         """The nearest node to each (x, y); a blocked one for places off the plan."""
@@ -67,9 +65,7 @@ class RouteMap:
 
 
 @kernel
-def _search(
-    is_open: Array, columns: int, start: int, goal: int, limit: float, lengths: Array
-) -> tuple[int, float]:
+def _search(is_open: Array, columns: int, start: int, goal: int, limit: float, lengths: Array) -> tuple[int, float]:
     """A* or, with no goal, Dijkstra. Returns the last node settled, and leaves `lengths` as it found it."""
     frontier, touched = [(0.0, 0.0, start)], [start]
     lengths[start] = 0.0

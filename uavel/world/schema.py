@@ -8,6 +8,7 @@ from uavel.config.schema import Text
 from uavel.config.section import (
     SPAN,
     Coordinate,
+    Fraction,
     KeyProblem,
     Length,
     LengthSpan,
@@ -23,6 +24,7 @@ MAX_STARTS = 1000
 SMALLEST_ROOM = 1.6  # times the widest door
 
 Shape = Literal["sphere", "cylinder", "box"]
+WindSpeed = Annotated[float, Field(ge=-40, le=40)]
 RoomCount = Annotated[Whole, Field(ge=1, le=400)]
 
 
@@ -92,9 +94,7 @@ class Scatter(Section):
     @model_validator(mode="after")
     def _fits_its_shape(self) -> Self:
         needed = {"count", "width" if self.shape == "box" else "radius"}
-        _check_keys(
-            self, self.shape, needed, {"floating"} if self.shape == "sphere" else {"floating", "height"}
-        )
+        _check_keys(self, self.shape, needed, {"floating"} if self.shape == "sphere" else {"floating", "height"})
         return self
 
 
@@ -112,6 +112,15 @@ class Map(Section):
     """A ROS map's YAML, from this file's folder."""
     height: Length = 3.0
     """Height of the walls and, unless `bounds` says otherwise, of the ceiling."""
+
+
+class Weather(Section):
+    wind: tuple[WindSpeed, WindSpeed, WindSpeed] | None = None
+    """Its steady velocity, [x, y, z] in m/s. It acts on the quadrotor."""
+    gusts: float = Field(0.0, ge=0, le=20)
+    """Standard deviation of the gusts, m/s. Each lasts about 2 s."""
+    rain: Fraction = 0.0
+    """At 1, lidar and depth ranges are 2 % off, and a tenth of the returns are lost."""
 
 
 class StartPose(Section):
@@ -164,17 +173,14 @@ class WorldFile(Section):
     goal: Point | None = None
     """Where every episode ends. Unset, a place that can be reached is drawn."""
     mission: MissionRules = MissionRules()
+    weather: Weather = Weather()
 
     @model_validator(mode="after")
     def _is_a_world(self) -> Self:
         if self.bounds is None and self.map is None:
-            raise KeyProblem(
-                "bounds", "missing. Add `bounds: {min: [-20, -20, 0], max: [20, 20, 8]}`, or a map."
-            )
+            raise KeyProblem("bounds", "missing. Add `bounds: {min: [-20, -20, 0], max: [20, 20, 8]}`, or a map.")
         if self.start and self.starts:
             raise KeyProblem("starts", "cannot stand beside `start`. Keep one of them.")
         if len(self.obstacles) + sum(group.count for group in self.scatter) > MAX_OBSTACLES:
-            raise KeyProblem(
-                "scatter", f"a world may hold at most {MAX_OBSTACLES:,} obstacles. Lower a count."
-            )
+            raise KeyProblem("scatter", f"a world may hold at most {MAX_OBSTACLES:,} obstacles. Lower a count.")
         return self

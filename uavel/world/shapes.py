@@ -71,12 +71,7 @@ def shorten_rays(shapes: Array, index: int, x: float, y: float, z: float, rays: 
             enter, leave = max(middle - chord, min(z0, z1), zero), min(middle + chord, max(z0, z1))
             ranges[ray] = min(ranges[ray], enter) if (square >= 0) & (enter <= leave) else ranges[ray]
     else:
-        west, east, south, north = (
-            single(x - half_x),
-            single(x + half_x),
-            single(y - half_y),
-            single(y + half_y),
-        )
+        west, east, south, north = (single(x - half_x), single(x + half_x), single(y - half_y), single(y + half_y))
         for ray in range(len(ranges)):
             x0, x1 = west * rays[PER_DX, ray], east * rays[PER_DX, ray]
             y0, y1 = south * rays[PER_DY, ray], north * rays[PER_DY, ray]

@@ -46,9 +46,7 @@ def sort_into_tiles(shapes: Array, tiling: Tiling, ordered: Array, starts: Array
 
 
 @kernel
-def gather(
-    shapes: Array, starts: Array, tiling: Tiling, x: float, y: float, reach: float, found: Array
-) -> int:
+def gather(shapes: Array, starts: Array, tiling: Tiling, x: float, y: float, reach: float, found: Array) -> int:
     """Lists in `found` the shapes whose footprint comes within `reach` of (x, y), and counts them."""
     x0, y0, size, columns, rows = tiling
     span = reach + size / 2

@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +25,7 @@ class Scene:
     bounds: Array  # [2, 3] low and high corners
     shapes: Array  # rows of `uavel.world.shapes`
     grid: Grid | None
+    sensed: Array | None = None  # [points, 3]: all that is known of a level that has no map
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class World:
         walls = generators.SHAPES_PER_ROOM * self.file.rooms.count[1] if self.file.rooms else 0
         return len(self.fixed_shapes) + walls + sum(group.count for group in self.file.scatter)
 
+    def without_random_parts(self) -> "World":
+        return replace(self, file=self.file.model_copy(update={"scatter": (), "rooms": None}))
+
     def draw_shapes(self, random: np.random.Generator, keep_clear: Array) -> Array:
         parts = [self.fixed_shapes]
         try:
@@ -67,9 +71,7 @@ class World:
                 walls, doorways = generators.rooms(self.file.rooms, self.bounds, random)
                 parts.append(walls)
                 keep_clear = np.concatenate([keep_clear, doorways])
-            parts += [
-                generators.scatter(group, self.bounds, keep_clear, random) for group in self.file.scatter
-            ]
+            parts += [generators.scatter(group, self.bounds, keep_clear, random) for group in self.file.scatter]
         except InputError as error:
             key, _, message = str(error).partition(": ")
             raise self.document.problem(tuple(key.split(".")), message) from None
@@ -114,10 +116,7 @@ def load_world(path: Path, starts_path: Path | None = None) -> World:
 def _poses(document: Document, poses: Sequence[StartPose]) -> list[StatedPlace]:
     return [
         StatedPlace(
-            np.array(pose.position),
-            pose.heading_deg and math.radians(pose.heading_deg),
-            document,
-            ("starts", n),
+            np.array(pose.position), pose.heading_deg and math.radians(pose.heading_deg), document, ("starts", n)
         )
         for n, pose in enumerate(poses)
     ]

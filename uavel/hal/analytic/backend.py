@@ -7,6 +7,8 @@ import numpy as np
 from uavel.config.schema import Config, RandomizeConfig
 from uavel.hal.analytic import body, quadrotor
 from uavel.hal.analytic.point_mass import fly_point_masses
+from uavel.hal.analytic.sensors import Sensors
+from uavel.hal.analytic.weather import blow, rained_on
 from uavel.hal.backend import COMMAND_SIZE, Goals, Readings
 from uavel.hal.platform import POINT_MASS_STEP, limited, platform_for
 from uavel.kernels import Array
@@ -15,7 +17,7 @@ from uavel.world.missions import Missions
 from uavel.world.world import Scene, World
 
 _QUADROTOR_LEG = 0.1  # s; the true path strays under 1 cm from a straight leg this long
-_SAVED = ("seeds", "bodies", "traits", "held", "ranges", "measured_velocity")
+_SAVED = ("seeds", "bodies", "traits", "gusts", "held", "ranges", "measured_velocity")
 
 
 class AnalyticBackend:
@@ -23,7 +25,9 @@ class AnalyticBackend:
         self.platform = platform_for(config, drones, world.bounds)
         self._world, self._randomize = world, randomize
         self._missions = Missions(world, drones, config.drone.radius)
-        self._check_reach(config)
+        self._missions.check_reach(config.drone.max_speed)
+        self._sensors, self._weather = Sensors(config, world, self._missions, drones), world.file.weather
+        self._setting = f"{drones} in {world.fingerprint()}, {config.sensors.read} {config.camera}"
         self._fit = quadrotor.Fit()
         self._noise = np.random.default_rng([config.seed, 1])
         leg = _QUADROTOR_LEG if self.platform.commands_velocity else POINT_MASS_STEP
@@ -31,7 +35,8 @@ class AnalyticBackend:
 
         self._seeds = np.zeros(drones, np.uint64)
         self._bodies = np.zeros((drones, body.SIZE))
-        self._traits = np.zeros((drones, body.TRAITS))
+        self._traits = np.zeros((drones, len(body.NOMINAL)))
+        self._gusts = np.zeros((drones, 3))
         self._held = np.zeros((drones, COMMAND_SIZE))
         self._ranges = np.zeros((drones, config.lidar.rays), np.float32)
         self._measured_velocity = np.zeros((drones, 3))
@@ -42,21 +47,25 @@ class AnalyticBackend:
         drones = np.flatnonzero(mask)
         spread, latency = self._randomize.dynamics, self._randomize.latency
         self._seeds[drones] = seeds[drones]
-        self._bodies[drones], self._held[drones], self._traits[drones] = 0, 0, (1, 1, 1, 0)
+        self._bodies[drones], self._held[drones], self._traits[drones] = 0, 0, body.NOMINAL
         for drone in drones.tolist():
             self._start(drone)
         if spread or latency:
             low, high = (1 - spread,) * 3 + (0,), (1 + spread,) * 3 + (latency,)
-            self._traits[drones] = self._noise.uniform(low, high, (len(drones), body.TRAITS))
+            self._traits[drones, body.DRAWN] = self._noise.uniform(low, high, (len(drones), len(low)))
         thrust = self._traits[drones, body.THRUST]
         self._bodies[drones, body.CLIMB_INTEGRAL] = quadrotor.hover_integral(self._fit, thrust)
-        self._sense(drones)
+        self._sense(drones, self._bodies[:, body.VELOCITY])
         return self._at_rest()
 
     def step(self, commands: Array, active: Array) -> Readings:
         platform, drones = self.platform, np.flatnonzero(active)
         commands = limited(commands, platform)
-        self._paths[:, 0] = self._bodies[:, body.POSITION]
+        self._paths[:, 0], velocities = self._bodies[:, body.POSITION], self._bodies[:, body.VELOCITY].copy()
+        if self._weather.gusts:
+            blow(self._gusts, self._weather.gusts, platform.period, self._noise)
+        if self._weather.gusts or self._weather.wind:
+            self._traits[:, body.WIND] = self._gusts + (self._weather.wind or 0)
         flight = (self._bodies, self._traits, drones, self._held, commands, platform.period)
         if platform.commands_velocity:
             quadrotor.fly_quadrotors(*flight, self._fit, self._paths)
@@ -66,7 +75,7 @@ class AnalyticBackend:
         collided = np.zeros(platform.drones, bool)
         self._missions.geometry.sweep(self._missions.slots, drones, self._paths, platform.radius, collided)
         self._bodies[drones, body.POSITION] = self._paths[drones, -1]
-        self._sense(drones)
+        self._sense(drones, velocities)
         return self._readings(collided, active * platform.period)
 
     def scene(self, drone: int) -> Scene:
@@ -75,31 +84,25 @@ class AnalyticBackend:
 
     def state(self) -> State:
         arrays = {name: getattr(self, f"_{name}").copy() for name in _SAVED}
-        return arrays | {"noise": self._noise.bit_generator.state, "world": self._world.fingerprint()}
+        sensors = {name: values.copy() for name, values in self._sensors.values.items()}
+        return arrays | {"sensors": sensors, "noise": self._noise.bit_generator.state, "setting": self._setting}
 
     def restore(self, state: State) -> tuple[Readings, Goals] | None:
-        self._noise.bit_generator.state = state["noise"]
-        if state["world"] != self._world.fingerprint():
+        if state.get("setting") != self._setting:
             return None
+        self._noise.bit_generator.state = state["noise"]
         self._seeds[:] = state["seeds"]
         for drone in range(self.platform.drones):
             self._start(drone)  # obstacles and goals follow from the seeds
         for name in _SAVED:
             getattr(self, f"_{name}")[:] = state[name]
+        for name, values in self._sensors.values.items():
+            values[:] = state["sensors"][name]
         body.fill_rotations(self._bodies, np.arange(self.platform.drones), self._rotations)
         return self._at_rest()
 
     def close(self) -> None:
         """It holds nothing but memory."""
-
-    def _check_reach(self, config: Config) -> None:
-        limit, shortest = self._world.file.mission.time_limit, self._missions.distance[0]
-        if limit and config.drone.max_speed * limit < shortest - self._missions.goal_radius:
-            raise self._world.document.problem(
-                ("mission", "time_limit"),
-                f"goals are {shortest:,.0f} m away or more, too far at drone.max_speed, {config.drone.max_speed:g} m/s. "
-                "Use a config made for this world (`threats` flies the threats worlds), or raise either key.",
-            )
 
     def _start(self, drone: int) -> None:
         mission = self._missions.draw(drone, int(self._seeds[drone]))
@@ -109,13 +112,18 @@ class AnalyticBackend:
         row[body.VX], row[body.VY] = speed * math.cos(mission.heading), speed * math.sin(mission.heading)
         self._goals[drone] = (*mission.goal, mission.goal_radius, mission.time_limit)
 
-    def _sense(self, drones: Array) -> None:
+    def _sense(self, drones: Array, earlier_velocities: Array) -> None:
         platform, missions, reach = self.platform, self._missions, self.platform.lidar_range
         body.fill_rotations(self._bodies, drones, self._rotations)
         missions.geometry.cast(
             missions.slots, drones, self._bodies, self._rotations, platform.rays, reach, self._ranges
         )
         self._measured_velocity[drones] = self._bodies[drones, body.VELOCITY]
+        if self._weather.rain:
+            self._ranges[drones] = rained_on(self._ranges[drones], self._weather.rain, reach, self._noise)
+        if self._sensors.values:
+            accelerations = (self._bodies[:, body.VELOCITY] - earlier_velocities) / platform.period
+            self._sensors.read(drones, self._bodies, self._rotations, accelerations, self._noise)
         if deviation := self._randomize.lidar_noise:
             exact = self._ranges[drones]
             noisy = exact + deviation * self._noise.standard_normal(exact.shape, np.float32)
@@ -132,6 +140,7 @@ class AnalyticBackend:
             collided=collided,
             elapsed=elapsed,
             lost=np.zeros(len(collided), bool),
+            sensors={name: values.copy() for name, values in self._sensors.values.items()},
         )
 
     def _at_rest(self) -> tuple[Readings, Goals]:

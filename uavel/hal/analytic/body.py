@@ -11,9 +11,10 @@ CLIMB_INTEGRAL = 12  # the quadrotor's vertical controller
 SIZE = 13
 POSITION, VELOCITY = slice(X, Z + 1), slice(VX, VZ + 1)
 
-# A vehicle's own traits, drawn for each episode: factors on the nominal values, and a delay in seconds.
-THRUST, DRAG, GAIN, LATENCY = range(4)
-TRAITS = 4
+# What differs between vehicles: factors on the nominal values, a delay in seconds, and the wind that each is in.
+THRUST, DRAG, GAIN, LATENCY, WIND_X, WIND_Y, WIND_Z = range(7)
+DRAWN, WIND = slice(THRUST, LATENCY + 1), slice(WIND_X, WIND_Z + 1)
+NOMINAL = (1.0, 1.0, 1.0, 0.0, 0.0, 0.0, 0.0)
 
 Vector = tuple[float, float, float]
 

@@ -8,14 +8,7 @@ from uavel.kernels import Array, kernel
 
 @kernel
 def fly_point_masses(
-    bodies: Array,
-    traits: Array,
-    drones: Array,
-    held: Array,
-    commands: Array,
-    period: float,
-    cap: float,
-    paths: Array,
+    bodies: Array, traits: Array, drones: Array, held: Array, commands: Array, period: float, cap: float, paths: Array
 ) -> None:
     """One integration step for each leg of `paths`. The `held` command lasts until the latency has passed."""
     legs = paths.shape[1] - 1

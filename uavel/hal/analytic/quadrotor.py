@@ -21,6 +21,9 @@ from uavel.hal.analytic.body import (
     VX,
     VY,
     VZ,
+    WIND_X,
+    WIND_Y,
+    WIND_Z,
     YAW,
     YAW_RATE,
     Vector,
@@ -98,7 +101,8 @@ def _advance(body: Array, traits: Array, command: Array, fit: Fit, step: float) 
     )
 
     thrust, torque = fit.rotor_thrust * traits[THRUST], fit.rotor_torque * traits[THRUST]
-    ahead, aside, above = _along(forward, vx, vy, vz), _along(left, vx, vy, vz), _along(up, vx, vy, vz)
+    air = (vx - traits[WIND_X], vy - traits[WIND_Y], vz - traits[WIND_Z])
+    ahead, aside, above = _along(forward, *air), _along(left, *air), _along(up, *air)
     push_ahead = -traits[DRAG] * fit.side_drag * ahead * abs(ahead)
     push_aside = -traits[DRAG] * fit.side_drag * aside * abs(aside)
     push_up = thrust * power - traits[DRAG] * fit.top_drag * above * abs(above)
@@ -123,23 +127,14 @@ def _advance(body: Array, traits: Array, command: Array, fit: Fit, step: float) 
 
 @kernel
 def fly_quadrotors(
-    bodies: Array,
-    traits: Array,
-    drones: Array,
-    held: Array,
-    commands: Array,
-    period: float,
-    fit: Fit,
-    paths: Array,
+    bodies: Array, traits: Array, drones: Array, held: Array, commands: Array, period: float, fit: Fit, paths: Array
 ) -> None:
     """Notes each drone's place at the end of each leg of `paths`. The `held` command lasts out the latency."""
     legs = paths.shape[1] - 1
     steps = math.ceil(period / legs / STEP - 1e-9)
     step = period / (legs * steps)
     for tick in range(legs * steps):
-        for (
-            drone
-        ) in drones:  # innermost, so that the processor overlaps the drones' long chains of arithmetic
+        for drone in drones:  # innermost, so that the processor overlaps the drones' long chains of arithmetic
             late = (tick + 0.5) * step < traits[drone, LATENCY]
             _advance(bodies[drone], traits[drone], held[drone] if late else commands[drone], fit, step)
             for axis in range(3):

@@ -1,0 +1,86 @@
+"""Servers of our own on loopback: `uavel serve` in a thread, and a proxy that meddles with the calls through it."""
+
+import contextlib
+import socket
+import threading
+
+import msgpack
+
+from uavel.config.loading import load_config
+from uavel.server.serving import Serving
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def serving(*overrides, config="config", port=None):
+    port = port or free_port()
+    server, stop = Serving(load_config(config, [*overrides, f"backend.port={port}"]), False), threading.Event()
+
+    def run():
+        while not stop.is_set():
+            server.advance()
+
+    server.port, thread = port, threading.Thread(target=run)
+    thread.start()
+    try:
+        yield server
+    finally:
+        stop.set()
+        thread.join()
+        server.close()
+
+
+class Drop(Exception):
+    """Raised by a proxy's hook to cut the link."""
+
+
+class Proxy:
+    """`on_request(method, arguments)` returns the arguments to pass on; `on_reply(method, result)`, the result.
+
+    Returning STALL swallows the reply.
+    """
+
+    STALL = object()
+
+    def __init__(self, target, on_request=lambda method, value: value, on_reply=lambda method, value: value):
+        self._target, self.on_request, self.on_reply = target, on_request, on_reply
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.port = self._listener.getsockname()[1]
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.suppress(OSError):
+            self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                server, methods = socket.create_connection(("127.0.0.1", self._target)), {}
+                for ends in ((client, server), (server, client)):
+                    ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    threading.Thread(target=self._relay, args=(*ends, methods), daemon=True).start()
+
+    def _relay(self, source, target, methods):
+        unpacker = msgpack.Unpacker()
+        with contextlib.suppress(OSError, Drop):
+            while data := source.recv(1 << 16):
+                unpacker.feed(data)
+                for kind, call, third, fourth in unpacker:
+                    if kind == 0:
+                        methods[call], fourth = third, self.on_request(third, fourth)
+                    elif third is None:
+                        fourth = self.on_reply(methods[call], fourth)
+                    if fourth is not self.STALL:
+                        target.sendall(msgpack.packb([kind, call, third, fourth]))
+        with contextlib.suppress(OSError):
+            target.shutdown(socket.SHUT_RDWR)
+        source.close()

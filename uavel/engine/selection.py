@@ -1,0 +1,80 @@
+"""Keeps the best policy of a training run, by scoring the actor alone on validation worlds."""
+
+import dataclasses
+import shutil
+from collections.abc import Callable
+from typing import Any
+
+from uavel.agents.policy import Policy
+from uavel.engine import evaluation
+from uavel.engine.pilots import policy_pilot
+from uavel.engine.run_folder import RunFolder
+from uavel.engine.setup import env_over
+from uavel.engine.trainer import Trainer
+from uavel.hal.backend import Surroundings
+from uavel.hal.factory import open_backend
+from uavel.storage import State
+from uavel.tasks.env import Worlds
+from uavel.tasks.reach import policy_spec
+from uavel.world.world import World
+
+_USUAL, _USUAL_WHEN_SLOW = (500_000, 400), (5000, 10)  # steps between evaluations, and episodes in each
+
+
+class Selection:
+    def __init__(self, trainer: Trainer, world: World, folder: RunFolder, surroundings: Surroundings) -> None:
+        self._trainer, self._folder, self._around = trainer, folder, surroundings
+        config, env = trainer.config, trainer.explorer.env
+        self.is_slow = env.platform.is_exclusive  # it borrows the training drones, which fly in real time
+        every, episodes = _USUAL_WHEN_SLOW if self.is_slow else _USUAL
+        self.every, self._episodes = (config.train.evaluate_every or every, config.train.evaluate_episodes or episodes)
+        drones = min(self._episodes, evaluation.BATCH)
+        self._backend = env.backend if self.is_slow else open_backend(config, world, drones, surroundings)
+        self._arena = f"{config.backend.type} {world.fingerprint()}"  # scores from another do not compare
+        self.best: Policy | None = None  # of the periodic evaluations
+        self._scored_at = 0
+
+    def consider(self, report: Callable[[dict[str, Any]], None]) -> None:
+        self.best, self._scored_at = self._better(report), self._trainer.counts.steps
+        self.best.save(self._folder.policy)
+
+    def conclude(self, report: Callable[[dict[str, Any]], None] | None) -> Policy | None:
+        """Gives the last actor its chance too; with no `report`, unscored. The state stays as it is."""
+        counts, best = self._trainer.counts, self.best
+        if counts.updates and self._scored_at != counts.steps:
+            best = self._better(report) if report else best or self._actor(None)
+        if best:
+            best.save(self._folder.policy)
+        return best
+
+    def state(self) -> State:
+        return {"arena": self._arena, "best": self.best and self.best.state(), "scored_at": self._scored_at}
+
+    def restore(self, state: State) -> None:
+        if state["arena"] == self._arena:
+            self.best, self._scored_at = (state["best"] and Policy.from_state(state["best"]), state["scored_at"])
+        elif self._folder.policy.exists():
+            kept = self._folder.policy.with_stem(f"policy_until_step_{self._trainer.counts.steps}")
+            if not kept.exists():
+                shutil.copyfile(self._folder.policy, kept)
+            self._around.say(
+                f"The world has changed, so the choice of the best starts again. The last is kept as {kept}"
+            )
+
+    def close(self) -> None:
+        if not self.is_slow:
+            self._backend.close()
+
+    def _actor(self, scores: dict[str, Any] | None) -> Policy:
+        config, counts = self._trainer.config, self._trainer.counts
+        about = {"seed": config.seed, "steps": counts.steps, "updates": counts.updates, "validation": scores}
+        return Policy(self._trainer.actor, policy_spec(config), about)
+
+    def _better(self, report: Callable[[dict[str, Any]], None]) -> Policy:
+        env, actor = env_over(self._backend, self._trainer.config, Worlds.VALIDATION), self._actor(None)
+        may_stop = (lambda _: self._around.check_for_stop()) if self.is_slow else None
+        scores = evaluation.scores(evaluation.fly_episodes(env, policy_pilot(env, actor), self._episodes, may_stop))
+        report(scores)
+        if self.best and self.best.about["validation"]["success"] > scores["success"]:
+            return self.best
+        return dataclasses.replace(actor, about=actor.about | {"validation": scores})

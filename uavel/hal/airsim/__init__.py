@@ -1,0 +1,1 @@
+"""The AirSim backend. With `uavel.server`, it is the only place where the NED frame exists."""

@@ -1,0 +1,152 @@
+"""The vehicles of one connection, in lock-step and in the world's frame. Any call may raise LinkError."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from uavel.config.schema import IMAGES, Config
+from uavel.hal.airsim.client import Motion, Scan
+from uavel.hal.airsim.connector import Attached
+from uavel.hal.airsim.rpc import LinkError
+from uavel.hal.backend import COMMAND_SIZE
+from uavel.kernels import Array
+
+_TICK = 0.003  # s: AirSim's physics step
+_MOVE_SECONDS = 3600.0  # a move must outlast its step, or the failsafe takes over
+_IDLE_CALLS = 50  # in a row with the clock standing still: the simulator has stalled
+_SCAN_WAIT = 0.11  # s: a little over the lidar's period
+_SETTLED, _SETTLING_ROUNDS = 0.12, 25  # m/s
+_IMAGE_TRIES = 5
+_HOVER, _CLIMB = np.zeros(COMMAND_SIZE), np.array([0, 0, 1.0, 0])
+
+
+class Fleet:
+    def __init__(self, attached: Attached, config: Config, drones: int) -> None:
+        self.client, self._settings, self._config = attached.client, attached.settings, config
+        self.equipment = attached.equipment[:drones]
+        self._names = [each.vehicle for each in self.equipment]
+        self._target = 0  # ns: where the clock should be. Steps aim at it, so their errors never add up
+        self.client.call("simPause", True)
+        self.reset()
+        self._origins = [self._origin(name) for name in self._names]
+
+    def reset(self) -> None:
+        """Of every vehicle. AirSim then drops API control, and a vehicle falls until it gets a move."""
+        for name in self._names:
+            self.client.stop(name)
+        self.client.call("reset")
+        for name in self._names:
+            self.client.call("enableApiControl", True, name)
+            self.client.call("armDisarm", True, name)
+
+    def release(self) -> None:
+        """Leaves the simulator as it is after a start."""
+        for name in self._names:
+            self.client.stop(name)
+        self.client.call("reset")
+        self.client.call("simPause", False)
+
+    def motion(self, drone: int) -> Motion:
+        return self._from_origin(drone, self.client.motion(self._names[drone]))
+
+    def place(self, drone: int, motion: Motion) -> None:
+        self.client.place(self._names[drone], motion._replace(position=motion.position - self._origins[drone]))
+
+    def has_collided(self, drone: int) -> bool:
+        return self.client.has_collided(self._names[drone])
+
+    def obeys(self, drone: int) -> bool:
+        """Without API control, moves succeed and do nothing."""
+        return bool(self.client.call("isApiControlEnabled", self._names[drone]))
+
+    def scan(self, drone: int, now: Motion) -> Scan:
+        own, origin = self.equipment[drone], self._origins[drone]
+        scan = self.client.scan(
+            own.vehicle, own.lidar, own.lidar_in_sensor_frame, now._replace(position=now.position - origin)
+        )
+        return scan._replace(points=scan.points + origin)
+
+    def sensors(self, drone: int) -> dict[str, Array]:
+        own, camera = self.equipment[drone], self._config.camera
+        values = {kind: self.client.instrument(own.vehicle, kind, name) for kind, name in own.instruments.items()}
+        if not (kinds := [kind for kind in self._config.sensors.read if kind in IMAGES]):
+            return values
+        for _ in range(_IMAGE_TRIES):
+            if images := self.client.images(own.vehicle, own.camera, kinds, (camera.height, camera.width)):
+                return values | images
+        raise LinkError(f"the camera gave {_IMAGE_TRIES} empty images in a row")
+
+    def command(self, commands: Mapping[int, Array]) -> None:
+        for drone, command in commands.items():
+            self.client.move(self._names[drone], command, _MOVE_SECONDS)
+        self.client.call("ping")  # gives the moves time to start
+
+    def advance(self, seconds: float, now: int) -> Motion:
+        """Runs the paused simulator on from the time `now`, and returns the first vehicle's motion.
+
+        simContinueForTime counts wall-clock time and only roughly, so the simulator's own clock decides when to stop.
+        """
+        self._target = int(min(max(self._target + seconds * 1e9, now + seconds * 0.5e9), now + seconds * 1.5e9))
+        idle = 0
+        while True:
+            left = (self._target - now) / 1e9
+            self.client.call("simContinueForTime", max(left - _TICK, 0.002) / self._settings.clock_speed)
+            motion = self.motion(0)
+            idle = 0 if motion.time > now else idle + 1
+            if motion.time < now or idle >= _IDLE_CALLS:
+                raise LinkError("the simulator's clock has stopped, or gone back")
+            if self._target - (now := motion.time) <= _TICK / 2 * 1e9:
+                return motion
+
+    def restart_clock(self, now: int) -> None:
+        self._target = now
+
+    @contextlib.contextmanager
+    def holding(self, drones: Sequence[int]) -> Iterator[None]:
+        """Time can only pass for all. These hover meanwhile, and then go on from the very state that they were in."""
+        motions = {drone: self.motion(drone) for drone in drones}
+        for drone, motion in motions.items():
+            self.place(drone, at_rest(motion.position, motion.rotation))
+        self.command(dict.fromkeys(drones, _HOVER))
+        yield
+        for drone, motion in motions.items():
+            self.place(drone, motion)
+            self.has_collided(drone)
+
+    def visit(self, drone: int, place: Motion) -> tuple[Motion, Scan, bool]:
+        """Puts a vehicle somewhere until its lidar has seen it there. Also says whether it touched anything."""
+        self.place(drone, place)
+        self.command({drone: np.append(place.velocity, 0)})
+        self.has_collided(drone)  # from before
+        began = now = self.motion(drone).time
+        for _ in range(_SETTLING_ROUNDS):
+            self.restart_clock(now)
+            now = self.advance(_SCAN_WAIT, now).time
+            motion = self.motion(drone)
+            if (scan := self.scan(drone, motion)).time > began:
+                return motion, scan, self.has_collided(drone)
+        raise LinkError("the lidar does not refresh")
+
+    def steady(self, drone: int, place: Motion) -> None:
+        """Without a reset, a vehicle that has crashed is still stuck to the ground, with its controller wound up."""
+        self.place(drone, place)
+        for attempt in range(_SETTLING_ROUNDS):
+            self.command({drone: _HOVER if attempt else _CLIMB})
+            self.restart_clock(now := self.motion(drone).time)
+            self.advance(_SCAN_WAIT, now)
+            motion = self.motion(drone)
+            if attempt and np.linalg.norm(motion.velocity) < _SETTLED:
+                return
+            self.place(drone, place._replace(velocity=motion.velocity))
+
+    def _from_origin(self, drone: int, motion: Motion) -> Motion:
+        return motion._replace(position=motion.position + self._origins[drone])
+
+    def _origin(self, name: str) -> Array:
+        origin = self.client.origin(name)
+        return origin if np.isfinite(origin).all() else self._settings.Vehicles[name].offset
+
+
+def at_rest(position: Array, rotation: Array) -> Motion:
+    return Motion(0, position, rotation, np.zeros(3), np.zeros(3))

@@ -1,0 +1,1 @@
+"""The analytic world behind AirSim's protocol."""
