@@ -76,7 +76,7 @@ PUBLIC = {
     "user_bind_all_wind": (['"SimpleFlight" needs a lidar'], True),
     "user_distance_sensors_lidar_disabled": (['"Lidar1" is not "Enabled"'], True),
     "user_minimal_named_copter": (['"Copter" needs a lidar'], True),
-    "vendor_computervision": (['It is "ComputerVision"', "needs a lidar"], True),
+    "vendor_computervision": (['It is "ComputerVision"', 'Add to "Vehicles":'], True),
     "vendor_cosys_full": (['It is "Car"', 'Add to "Vehicles":'], False),
     "vendor_two_drones_lidar": (['"lidar_1" has no channel near'], True),
     "user_trailing_comma_car": None,
@@ -135,7 +135,7 @@ def test_check_judges_the_running_simulator_and_leaves_it_running(write):
     bare = write("bare.json", '{"SimMode": "Multirotor"}\r\n'.encode("utf-8-sig"))
     with serving(f"backend.settings={bare}") as server:
         refusal = uavel("check", "airsim", f"backend.port={server.port}", status=2).stderr
-    assert f'Add to "Vehicles" > "SimpleFlight" > "Sensors":\n    "{LIDAR}": {{"SensorType": 6' in refusal
+    assert f'Add to "Vehicles":\n    "Drone1": {{"VehicleType": "SimpleFlight"' in refusal and LIDAR in refusal
     with serving() as server:
         assert "AirSim at 127.0.0.1" in uavel("check", "airsim", f"backend.port={server.port}").stdout
         assert not server.simulation.is_paused

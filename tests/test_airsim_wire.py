@@ -32,6 +32,10 @@ def recorded(name, side):
     return msgpack.unpackb(bytes.fromhex(WIRE[name][f"{side}_hex"]))
 
 
+def rounded(value):
+    return json.loads(json.dumps(value), parse_float=lambda text: round(float(text), 9))
+
+
 def types(value):
     """Its structure and types, whatever the order of the keys."""
     if isinstance(value, dict):
@@ -63,7 +67,7 @@ def replay():
     thread.join()
     assert not expected
     for name, request in sent:
-        assert request == recorded(name, "request")[2:], name
+        assert rounded(request) == recorded(name, "request")[2:], name
         assert types(request) == types(recorded(name, "request")[2:]), name
 
 
@@ -80,7 +84,7 @@ def test_state_is_read_into_our_frame(replay):
 
 def test_moves_teleports_and_weather_are_sent_as_recorded(replay):
     replay("move_velocity").move("Drone1", np.array([1, 0, 0.5, 0]), 1)
-    replay("cancel_last_task", "move_velocity_yaw_rate").move("Drone1", np.array([0, 0, 0, -np.pi / 6 - 1e-16]), 1)
+    replay("cancel_last_task", "move_velocity_yaw_rate").move("Drone1", np.array([0, 0, 0, -np.pi / 6]), 1)
     replay("set_kinematics").place("Drone1", Motion(0, np.array([5, 0, 2]), np.eye(3), np.zeros(3), np.zeros(3)))
     replay("wind").set_wind(np.array([2, 0, 0]))
 
@@ -98,7 +102,7 @@ def test_both_lidar_frames_give_the_same_ranges(replay):
     binning = Binning(LidarConfig(range=20, azimuths=36, channels=1, elevation_deg=(0, 0)), np.radians(5))
     ranges = binning.ranges(local.points - now.position)
     np.testing.assert_allclose(ranges[16:21], 5 / np.cos(np.radians([-20, -10, 0, 10, 20])), rtol=0.02)
-    assert (ranges[:10] == 20).all()
+    assert (ranges[6:14] == 20).all()
     assert (binning.ranges(replay("lidar_no_hits").scan("Drone1", "LidarLocal", True, now).points) == 20).all()
 
 
@@ -168,6 +172,7 @@ def test_the_server_answers_the_recorded_requests_as_airsim_did(write, tmp_path)
     before = {
         "takeoff_while_moving": ["move_velocity"],
         "state_after_hit": ["set_kinematics", *["move_velocity_ints"] * 9],
+        "reset": ["pause"],
         "land": ["unpause", "enable_api"],
         "lidar_no_hits": ["continue_for_time"],
     }

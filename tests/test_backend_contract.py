@@ -91,7 +91,8 @@ def test_the_lidar_reads_obstacles_and_bounds_in_the_drones_frame(backend):
 )
 def test_contact_is_reported_where_it_happens_and_a_reset_clears_it(backend, command, axis, surface):
     backend.reset(ALL, SEEDS)
-    readings = next(step for step in (hold(backend, command, 1) for _ in range(40)) if step.collided[0])
+    commands, first = np.array([command] * DRONES, float), np.array([True, False])
+    readings = next(step for step in (backend.step(commands, first) for _ in range(40)) if step.collided[0])
     assert abs(readings.position[0, axis] - surface) == pytest.approx(backend.platform.radius, abs=0.3)
     assert not backend.reset(ALL, SEEDS)[0].collided.any()
     assert not hold(backend, (0, 0, 0, 0), 1).collided.any()

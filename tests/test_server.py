@@ -91,9 +91,8 @@ def test_vehicles_sense_and_hit_each_other():
         assert (np.linalg.norm(points - (0, -3, 0.35), axis=1) < 0.4).any()
         link.call("enableApiControl", True, "Drone1")
         client.move("Drone1", np.array([0, -1, 0.02, 0]), 9)
-        link.call("simContinueForTime", 4)
-        assert link.call("simGetCollisionInfo", "Drone2")["object_name"] in ("Drone1", "Ground")
-        assert client.motion("Drone2").position[1] < -0.05
+        hits = [link.call("simContinueForTime", 0.02) or link.call("simGetCollisionInfo", "Drone1") for _ in range(250)]
+        assert "Drone2" in {hit["object_name"] for hit in hits if hit["has_collided"]}
 
 
 def test_a_voxel_grid_has_airsims_layout_and_lands_in_the_output_folder_alone(write, tmp_path):

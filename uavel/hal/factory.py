@@ -4,6 +4,8 @@ from uavel.config.schema import Config, RandomizeConfig
 from uavel.hal.backend import Backend, Surroundings
 from uavel.world.world import World
 
+_NOMINAL = RandomizeConfig.model_validate(dict.fromkeys(RandomizeConfig.model_fields, 0))
+
 
 def open_backend(
     config: Config, world: World, drones: int, surroundings: Surroundings, training: bool = False
@@ -15,7 +17,7 @@ def open_backend(
         return AirSimBackend(config, world, drones, surroundings)
     from uavel.hal.analytic.backend import AnalyticBackend
 
-    return AnalyticBackend(config, world, drones, config.train.randomize if training else RandomizeConfig())
+    return AnalyticBackend(config, world, drones, config.train.randomize if training else _NOMINAL)
 
 
 def check_backend(config: Config, surroundings: Surroundings) -> None:

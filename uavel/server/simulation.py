@@ -20,7 +20,7 @@ from uavel.world.world import World
 TICK = 3_000_000  # ns, as AirSim's
 _STRIDE = 7  # ticks between looks at the moves, which AirSim checks every 20 ms
 _DROP = 0.1  # m: a vehicle appears this far above the ground
-_SPAWN_ROOM = 1.5  # m, kept free of random obstacles
+_SPAWN_ROOM = 1.5  # m, kept free of random obstacles around a spawn, and above it for the take-off
 
 
 class Simulation:
@@ -34,7 +34,7 @@ class Simulation:
         self._owed = 0  # ns, less than a tick
 
         spawns = [self._lifted(each.offset) for each in settings.Vehicles.values()]
-        keep_clear = np.array([(*spawn, _SPAWN_ROOM) for spawn in spawns]).reshape(-1, 4)
+        keep_clear = np.array([(x, y, z + up * _SPAWN_ROOM, _SPAWN_ROOM) for x, y, z in spawns for up in range(3)]).reshape(-1, 4)
         self.level = Level(world, config.seed, config.serve.walls, keep_clear)
         self.vehicles: dict[str, Vehicle] = {}
         for name, each in settings.Vehicles.items():

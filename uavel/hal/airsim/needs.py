@@ -66,22 +66,23 @@ def judge(settings: Settings, config: Config, fork: str = "") -> Verdict:
         (_equip(settings, name, each, config, fork) for name, each in drones.items()), key=lambda fit: len(fit[1])
     )
     fits = fits[: config.backend.vehicles]
+    if not settings.lists_vehicles and (config.backend.vehicles > 1 or any(lacks for _, lacks in fits)):
+        fits = []
     problems += [problem for _, lacks in fits for problem in lacks]
     free_names = (name for number in range(1, 999) if (name := f"Drone{number}") not in settings.Vehicles)
     for index in range(len(fits), config.backend.vehicles):
-        problems.append(_to_add('"Vehicles"', next(free_names), _vehicle(config, len(settings.Vehicles) + index)))
+        problems.append(_to_add('"Vehicles"', next(free_names), _vehicle(config, len(settings.Vehicles) * settings.lists_vehicles + index)))
     return Verdict([equipment for equipment, _ in fits], problems, notes)
 
 
 def _vehicle(config: Config, index: int) -> dict[str, Any]:
-    vehicle = {
-        "VehicleType": "SimpleFlight",
-        "X": 0,
-        "Y": _SPAWN_GAP * index,
-        "Z": 0,
-        "Sensors": {LIDAR: _lidar(config)},
-    }
-    return vehicle | {"Cameras": {CAMERA: _camera(config)}}
+    sensors = {LIDAR: _lidar(config)} | dict(_instrument(kind) for kind in config.sensors.read if kind not in IMAGES)
+    place = {"X": 0, "Y": _SPAWN_GAP * index, "Z": 0}
+    return {"VehicleType": "SimpleFlight", **place, "Sensors": sensors, "Cameras": {CAMERA: _camera(config)}}
+
+
+def _instrument(kind: str) -> tuple[str, dict[str, Any]]:
+    return f"Uavel{kind.capitalize()}", {"SensorType": SENSOR_TYPES[kind], "Enabled": True}
 
 
 def _lidar(config: Config) -> dict[str, Any]:
@@ -135,12 +136,7 @@ def _equip(settings: Settings, name: str, vehicle: Vehicle, config: Config, fork
     instruments: dict[str, str] = {
         kind: next(iter(vehicle.enabled(kind)), "") for kind in config.sensors.read if kind not in IMAGES
     }
-    for kind in (kind for kind, found in instruments.items() if not found):
-        lacks.append(
-            _to_add(
-                f'{place} > "Sensors"', f"Uavel{kind.capitalize()}", {"SensorType": SENSOR_TYPES[kind], "Enabled": True}
-            )
-        )
+    lacks += [_to_add(f'{place} > "Sensors"', *_instrument(kind)) for kind, found in instruments.items() if not found]
     camera = next((each for each in settings.cameras(vehicle) if _camera_fits(settings, vehicle, each, config)), "")
     if not camera and set(config.sensors.read) & IMAGES:
         lacks.append(_to_add(f'{place} > "Cameras"', CAMERA, _camera(config)))

@@ -119,9 +119,12 @@ class Settings(_Part):
     DefaultSensors: dict[str, Sensor] | None = None
     Vehicles: dict[str, Vehicle] = Field({}, max_length=MAX_VEHICLES)
 
+    lists_vehicles: bool = Field(False, exclude=True)  # else there is a default one, until any is listed
+
     @model_validator(mode="after")
     def _with_defaults(self) -> Self:
         """A vehicle gets each default sensor of a type that it does not list itself."""
+        self.lists_vehicles = bool(self.Vehicles)
         vehicles = self.Vehicles or {"SimpleFlight": Vehicle(VehicleType="SimpleFlight")}
         self.Vehicles = {name: vehicles[name] for name in sorted(vehicles) if vehicles[name].AutoCreate}
         usual = {kind: Sensor(SensorType=number, Enabled=True) for kind, number in SENSOR_TYPES.items() if number <= 4}
