@@ -252,9 +252,16 @@ def test_a_fault_costs_one_episode_at_most_and_no_crash_penalty(room, method, fa
         assert outcomes == [("lost", 0)] * is_lost and env.readings.velocity[0, 0] > 0.5
 
 
+def test_a_cancel_that_overtakes_its_move_is_sent_again(room):
+    hook = once("cancelLastTask", lambda arguments: ["Drone2"])
+    with serving(room, "backend.vehicles=2") as server, Proxy(server.port, hook) as proxy, flying(proxy, room) as env:
+        hook.is_armed = True
+        assert not any(env.step(np.zeros((1, 3))).lost[0] for _ in range(5))
+
+
 def test_a_frozen_drone_is_noticed_at_once(room, monkeypatch):
     with serving(room) as server, flying(server, room) as env:
-        monkeypatch.setattr("uavel.server.vehicle.quadrotor.fly_quadrotors", lambda *arguments: None)
+        monkeypatch.setattr("uavel.server.vehicle.Vehicle.tick", lambda *arguments: None)
         assert env.step(np.array([[1, 0, 0]])).lost[0]
 
 

@@ -171,3 +171,13 @@ def test_pools_that_would_not_fit_are_refused_before_anything_starts(tmp_path):
 def test_training_learns_to_pass_threats(agent):
     config = load_config("threats", [f"agent.type={agent}", "train.seconds=null", "train.steps=200000"])
     assert modes.train(config, ScriptedLink()).summary["policy"]["validation"]["success"] > 0.8
+
+
+def test_a_finished_run_whose_checkpoints_were_deleted_is_not_started_over():
+    run = train("train.steps=320")
+    episodes = (run / "episodes.csv").read_text()
+    for path in checkpoints(run):
+        path.unlink()
+    with pytest.raises(InputError, match="checkpoints are gone"):
+        resume(run, "train.steps=640")
+    assert (run / "episodes.csv").read_text() == episodes

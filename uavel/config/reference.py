@@ -44,5 +44,5 @@ def _default(field: FieldInfo) -> str:
 def _allowed(field: FieldInfo) -> str:
     if get_origin(field.annotation) is Literal:
         return ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
-    limits = [(sign, getattr(rule, name, None)) for rule in field.metadata for name, sign in _BOUNDS.items()]
+    limits = [(sign, getattr(rule, name, None)) for name, sign in _BOUNDS.items() for rule in field.metadata]
     return ", ".join(f"{sign} {limit:,.10g}" for sign, limit in limits if limit is not None)

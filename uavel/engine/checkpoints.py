@@ -30,6 +30,8 @@ def save_checkpoint(folder: Path, iteration: int, config: Config, state: State) 
     # Any that seem newer are the damaged ones that the resume passed over.
     for old in {*_listed(folder)} - {*[other for other in _listed(folder) if other <= path][:KEPT]}:
         old.unlink()
+    for torn in folder.glob(".*.partial"):  # left by a kill
+        torn.unlink()
     return path
 
 
@@ -50,6 +52,10 @@ def load_checkpoint(folder: Path, config: Config, say: Callable[[str], None]) ->
         return state
     if _listed(folder):
         raise RunError(f"{folder}: every checkpoint is damaged, so the run cannot go on. Nothing was changed.")
+    if (folder.parent / "summary.json").exists():  # so it had one, and starting over would wipe its results
+        raise InputError(
+            f"{folder}: the checkpoints are gone. Start a new run with agent.initial_policy={folder.parent}"
+        )
     return None
 
 

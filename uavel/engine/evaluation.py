@@ -58,11 +58,14 @@ class CellCounter:
             self._visited[drone].add(cell)
 
 
-def evaluate(env: Env, pilot: Pilot, count: int, check_for_stop: Callable[[], None] = lambda: None) -> dict[str, Any]:
+def evaluate(
+    env: Env, pilot: Pilot, count: int, watch: Callable[[list[Episode]], None] = lambda ended: None
+) -> dict[str, Any]:
+    """`watch` is given the episodes that each step ends."""
     cells = CellCounter(env)
 
     def after_step(ended: list[Episode]) -> None:
-        check_for_stop()
+        watch(ended)
         cells.close(ended)
 
     episodes = fly_episodes(env, cells.watching(pilot), count, after_step)

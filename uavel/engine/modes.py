@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,9 +28,11 @@ from uavel.errors import SimulatorError, StoppedError
 from uavel.hal.backend import Surroundings
 from uavel.hal.factory import backend_files, check_backend
 from uavel.storage import write_text
-from uavel.tasks.env import Env, Worlds
+from uavel.tasks.env import Env, Episode, Worlds
 from uavel.world.missions import Missions
 from uavel.world.world import World
+
+_QUIET_SECONDS = 5.0  # an evaluation that is over sooner shows no progress
 
 
 class Result(NamedTuple):
@@ -131,7 +134,16 @@ def evaluate(config: Config, pilot_name: str, episodes: int, link: Link) -> dict
         scratch = Path(run.enter_context(tempfile.TemporaryDirectory(prefix="uavel")))
         run.surroundings = run.surroundings._replace(folder=lambda: scratch)
         env, pilot = run.open_test(pilot_name, min(episodes, evaluation.BATCH))
-        return evaluation.evaluate(env, pilot, episodes, run.surroundings.check_for_stop)
+        began, flown = time.monotonic(), []
+
+        def watch(ended: list[Episode]) -> None:
+            run.surroundings.check_for_stop()
+            flown.extend(episode for episode in ended if episode.outcome != "lost")
+            if ended and flown and (spent := time.monotonic() - began) > _QUIET_SECONDS and link.wants_snapshot():
+                done, steps = len(flown) / episodes, sum(episode.steps for episode in flown)
+                link.show(Snapshot(config, scratch, {"steps": steps}, None, done, spent * (1 - done) / done))
+
+        return evaluation.evaluate(env, pilot, episodes, watch)
 
 
 def check(config: Config, say: Callable[[str], None]) -> None:

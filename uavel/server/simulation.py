@@ -34,7 +34,9 @@ class Simulation:
         self._owed = 0  # ns, less than a tick
 
         spawns = [self._lifted(each.offset) for each in settings.Vehicles.values()]
-        keep_clear = np.array([(x, y, z + up * _SPAWN_ROOM, _SPAWN_ROOM) for x, y, z in spawns for up in range(3)]).reshape(-1, 4)
+        keep_clear = np.array(
+            [(x, y, z + up * _SPAWN_ROOM, _SPAWN_ROOM) for x, y, z in spawns for up in range(3)]
+        ).reshape(-1, 4)
         self.level = Level(world, config.seed, config.serve.walls, keep_clear)
         self.vehicles: dict[str, Vehicle] = {}
         for name, each in settings.Vehicles.items():

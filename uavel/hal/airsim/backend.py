@@ -24,10 +24,7 @@ from uavel.world.world import Scene, World
 
 _FAULTS_TO_RELAUNCH, _MOST_FAULTS = 3, 12  # in a row, with no good step between them
 _STALE_SCAN = 0.5e9  # ns
-_FROZEN_GAP, _FROZEN_CHANGE = (
-    0.5,
-    1e-4,
-)  # m/s: told to change its velocity by the first, it changed by under the second
+_URGE, _STILL = 0.3, 1e-6  # a frozen drone is told to change speed by this many m/s, and moves under this many m
 _APART = 4  # hull radii between a new start and any other drone
 
 
@@ -179,11 +176,8 @@ class AirSimBackend:
         for drone in drones.tolist():
             motion = fleet.motion(drone) if drone else first
             collided[drone], elapsed[drone] = (fleet.has_collided(drone), (motion.time - self._times[drone]) / 1e9)
-            before, scan = self._velocities[drone], fleet.scan(drone, motion)
-            is_frozen = (
-                math.dist(commands[drone, :3], before) > _FROZEN_GAP
-                and math.dist(motion.velocity, before) < _FROZEN_CHANGE
-            )
+            scan, is_urged = fleet.scan(drone, motion), math.dist(commands[drone, :3], self._velocities[drone]) > _URGE
+            is_frozen = is_urged and math.dist(motion.position, self._positions[drone]) < _STILL
             if (is_frozen and not collided[drone]) or not fleet.obeys(drone):
                 raise LinkError(f"{fleet.equipment[drone].vehicle} has stopped obeying")
             if motion.time - scan.time > _STALE_SCAN:

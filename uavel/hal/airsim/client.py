@@ -107,8 +107,9 @@ class Client:
 
     def stop(self, vehicle: str) -> None:
         if vehicle in self._moves:
-            self.call("cancelLastTask", vehicle)
-            self._connection.result(self._moves.pop(vehicle))
+            cancel = functools.partial(self.call, "cancelLastTask", vehicle)
+            cancel()
+            self._connection.result(self._moves.pop(vehicle), cancel)  # a cancel can overtake its move
 
     def place(self, vehicle: str, motion: Motion) -> None:
         """simSetVehiclePose would keep the old velocity."""

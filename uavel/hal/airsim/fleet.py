@@ -29,6 +29,9 @@ class Fleet:
         self._target = 0  # ns: where the clock should be. Steps aim at it, so their errors never add up
         self.client.call("simPause", True)
         self.reset()
+        self._origins = [np.zeros(3)] * drones
+        self.command(dict.fromkeys(range(drones), _HOVER))
+        self._wait()  # poses are stale until a frame has been drawn
         self._origins = [self._origin(name) for name in self._names]
 
     def reset(self) -> None:
@@ -48,7 +51,8 @@ class Fleet:
         self.client.call("simPause", False)
 
     def motion(self, drone: int) -> Motion:
-        return self._from_origin(drone, self.client.motion(self._names[drone]))
+        motion = self.client.motion(self._names[drone])
+        return motion._replace(position=motion.position + self._origins[drone])
 
     def place(self, drone: int, motion: Motion) -> None:
         self.client.place(self._names[drone], motion._replace(position=motion.position - self._origins[drone]))
@@ -119,10 +123,9 @@ class Fleet:
         self.place(drone, place)
         self.command({drone: np.append(place.velocity, 0)})
         self.has_collided(drone)  # from before
-        began = now = self.motion(drone).time
+        began = self.motion(drone).time
         for _ in range(_SETTLING_ROUNDS):
-            self.restart_clock(now)
-            now = self.advance(_SCAN_WAIT, now).time
+            self._wait()
             motion = self.motion(drone)
             if (scan := self.scan(drone, motion)).time > began:
                 return motion, scan, self.has_collided(drone)
@@ -133,15 +136,15 @@ class Fleet:
         self.place(drone, place)
         for attempt in range(_SETTLING_ROUNDS):
             self.command({drone: _HOVER if attempt else _CLIMB})
-            self.restart_clock(now := self.motion(drone).time)
-            self.advance(_SCAN_WAIT, now)
+            self._wait()
             motion = self.motion(drone)
             if attempt and np.linalg.norm(motion.velocity) < _SETTLED:
                 return
             self.place(drone, place._replace(velocity=motion.velocity))
 
-    def _from_origin(self, drone: int, motion: Motion) -> Motion:
-        return motion._replace(position=motion.position + self._origins[drone])
+    def _wait(self) -> None:
+        self.restart_clock(now := self.motion(0).time)
+        self.advance(_SCAN_WAIT, now)
 
     def _origin(self, name: str) -> Array:
         origin = self.client.origin(name)

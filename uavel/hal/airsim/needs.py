@@ -71,7 +71,13 @@ def judge(settings: Settings, config: Config, fork: str = "") -> Verdict:
     problems += [problem for _, lacks in fits for problem in lacks]
     free_names = (name for number in range(1, 999) if (name := f"Drone{number}") not in settings.Vehicles)
     for index in range(len(fits), config.backend.vehicles):
-        problems.append(_to_add('"Vehicles"', next(free_names), _vehicle(config, len(settings.Vehicles) * settings.lists_vehicles + index)))
+        problems.append(
+            _to_add(
+                '"Vehicles"',
+                next(free_names),
+                _vehicle(config, len(settings.Vehicles) * settings.lists_vehicles + index),
+            )
+        )
     return Verdict([equipment for equipment, _ in fits], problems, notes)
 
 

@@ -3,11 +3,13 @@
 import contextlib
 import socket
 import time
+from collections.abc import Callable
 from typing import Any
 
 import msgpack
 
 _MAX_REPLY = 256 * 2**20  # bytes
+_PROD_SECONDS = 0.25
 _QUICK_ACK = getattr(socket, "TCP_QUICKACK", None)
 
 
@@ -44,15 +46,19 @@ class Connection:
             raise LinkError(f"{method} could not be sent ({error})") from None
         return call
 
-    def result(self, call: int) -> Any:
+    def result(self, call: int, prod: Callable[[], object] | None = None) -> Any:
+        """`prod` is called now and then while the answer is awaited."""
         method, deadline = self._waiting[call], time.monotonic() + self._timeout
         try:
             while call not in self._replies:
-                self._receive(deadline)
-        except TimeoutError:
-            raise LinkError(f"{method} got no answer in {self._timeout:g} s") from None
+                try:
+                    self._receive(min(deadline, time.monotonic() + _PROD_SECONDS) if prod else deadline)
+                except TimeoutError:
+                    if not prod or time.monotonic() >= deadline:
+                        raise LinkError(f"{method} got no answer in {self._timeout:g} s") from None
+                    prod()
         except (OSError, ValueError, TypeError, msgpack.UnpackException) as error:
-            raise LinkError(f"{method} failed ({error or 'not msgpack-RPC'})") from None
+            raise LinkError(f"{method} failed ({str(error) or 'not msgpack-RPC'})") from None
         del self._waiting[call]
         refusal, result = self._replies.pop(call)
         if refusal is not None:
