@@ -88,9 +88,7 @@ def main() -> None:
             drawn, ready = np.median([start_up(desktop, scratch) for _ in range(5)], axis=0)
             print(f"move_around: drawn after {drawn:.2f} s, with its 3D view after {ready:.2f} s")
             for when, delays in key_delays(desktop, scratch).items():
-                print(
-                    f"a key {when}: median {statistics.median(delays):.3f} s, worst {max(delays):.3f} s of {len(delays)}"
-                )
+                print(f"key {when}: median {statistics.median(delays):.3f} s, worst {max(delays):.3f} of {len(delays)}")
             speeds = [[training_speed(desktop, scratch, display) for display in ("none", "window")] for _ in range(3)]
             print("the window's cost to training:", [f"{1 - shown / plain:.1%}" for plain, shown in speeds])
     finally:

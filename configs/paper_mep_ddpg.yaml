@@ -39,6 +39,7 @@ agent:
   learning_rate_factor: 1
   n_step: 1
   saturation_penalty: 0
+  imitation: 0
 
 train:
   episodes: 5000

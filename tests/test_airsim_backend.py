@@ -319,7 +319,8 @@ def test_a_launched_simulator_is_waited_for_relaunched_and_stopped(room, write, 
         "import json, subprocess, sys\n"
         "path = sys.argv[1].removeprefix('-settings=')\n"
         "port = json.load(open(path))['ApiServerPort']\n"
-        f"subprocess.run({command('serve', room, 'display=none')} + [f'backend.settings={{path}}', f'backend.port={{port}}'])\n",
+        f"serve = {command('serve', room, 'display=none')}\n"
+        f"subprocess.run(serve + [f'backend.settings={{path}}', f'backend.port={{port}}'])\n",
     )
     keys = [
         room,

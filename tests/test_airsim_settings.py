@@ -135,7 +135,7 @@ def test_check_judges_the_running_simulator_and_leaves_it_running(write):
     bare = write("bare.json", '{"SimMode": "Multirotor"}\r\n'.encode("utf-8-sig"))
     with serving(f"backend.settings={bare}") as server:
         refusal = uavel("check", "airsim", f"backend.port={server.port}", status=2).stderr
-    assert f'Add to "Vehicles":\n    "Drone1": {{"VehicleType": "SimpleFlight"' in refusal and LIDAR in refusal
+    assert 'Add to "Vehicles":\n    "Drone1": {"VehicleType": "SimpleFlight"' in refusal and LIDAR in refusal
     with serving() as server:
         assert "AirSim at 127.0.0.1" in uavel("check", "airsim", f"backend.port={server.port}").stdout
         assert not server.simulation.is_paused

@@ -18,13 +18,14 @@ def test_depth_is_planar_and_every_pixel_lies_on_a_surface():
     for drone, (position, rotation) in enumerate(zip(env.readings.position, env.readings.rotation, strict=True)):
         scene, depth = env.backend.scene(drone), env.readings.sensors["depth"][drone]
 
-        def room(share):
-            points = position + ((0.2, 0.1, -0.1) + rays * share * depth[..., None]).reshape(-1, 3) @ rotation.T  # noqa: B023
-            return np.minimum(
-                brute_force.shape_distances(scene.shapes, points), brute_force.wall_distances(scene.bounds, points)
-            )  # noqa: B023
-
-        assert room(1).max() < 5e-3 and all(room(share).min() > 0 for share in (0.2, 0.5, 0.8, 0.99))
+        shares = np.array([0.2, 0.5, 0.8, 0.99, 1])[:, None, None, None]
+        points = position + ((0.2, 0.1, -0.1) + rays * shares * depth[..., None]).reshape(-1, 3) @ rotation.T
+        to_shapes, to_walls = (
+            brute_force.shape_distances(scene.shapes, points),
+            brute_force.wall_distances(scene.bounds, points),
+        )
+        room = np.minimum(to_shapes, to_walls).reshape(5, -1)
+        assert room[-1].max() < 5e-3 and room[:-1].min() > 0
         assert len(np.unique(env.readings.sensors["segmentation"][drone].reshape(-1, 3), axis=0)) > 4
 
 
@@ -46,7 +47,8 @@ def test_instrument_noise_is_optional(empty_world, noise):
 
 
 def in_weather(write, weather, *overrides):
-    text = f"bounds: {{min: [-90, -90, 0], max: [90, 90, 4]}}\nstarts: [{{position: [0, 0, 2], heading_deg: 0}}]\nweather: {weather}"
+    text = "bounds: {min: [-90, -90, 0], max: [90, 90, 4]}\n"
+    text += f"starts: [{{position: [0, 0, 2], heading_deg: 0}}]\nweather: {weather}"
     return make_env(f"environment={write('w.yaml', text)}", *overrides)[1]
 
 

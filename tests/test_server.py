@@ -25,9 +25,11 @@ STOCK_CLIENT = os.environ.get("UAVEL_STOCK_CLIENT_PYTHON")
 
 @contextlib.contextmanager
 def connected(*overrides):
-    with serving("environment=courtyard", *overrides) as server:
-        with contextlib.closing(Connection("127.0.0.1", server.port, 20)) as link:
-            yield server, link
+    with (
+        serving("environment=courtyard", *overrides) as server,
+        contextlib.closing(Connection("127.0.0.1", server.port, 20)) as link,
+    ):
+        yield server, link
 
 
 @pytest.fixture(scope="module")

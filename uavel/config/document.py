@@ -107,9 +107,11 @@ class _Reader:
         except yaml.MarkedYAMLError as error:
             marks = [mark for mark in (error.context_mark, error.problem_mark) if mark]
             lines = " to ".join(dict.fromkeys(str(mark.line + 1) for mark in marks))
+            # Quoting the lines shows up what an editor hides, such as a tab or a no-break space.
+            written = content.decode(errors="replace").splitlines()[max(marks[-1].line - 1, 0) : marks[-1].line + 1]
             raise InputError(
-                f"{self.source}, line {lines}: not valid YAML ({error.problem}). Indent with spaces, not tabs, "
-                "put a space after each colon, and close every bracket and quote."
+                f"{self.source}, line {lines}: not valid YAML ({error.problem}) in {[each[:60] for each in written]}. "
+                "Indent with plain spaces, not tabs, put one after each colon, and close every bracket and quote."
             ) from None
         except yaml.YAMLError:
             raise InputError(f"{self.source}: not UTF-8 text. Save it as UTF-8.") from None

@@ -231,13 +231,13 @@ class AgentConfig(Section):
     """Steps of real reward in each target."""
     saturation_penalty: float = Field(1e-3, ge=0, le=1e6)
     """Weight of the actor's squared output before its tanh, which keeps gradients alive."""
-    imitation: float = Field(0.0, ge=0, le=1e6)
+    imitation: float = Field(2.0, ge=0, le=1e6)
     """Weight of the actor's squared error from the actions in expert pools."""
     pool_size: Count = 150_000
     """Transitions in the agent's own pool."""
     eta: Schedule = Schedule(start=0.9, end=0.0, over=200_000, unit="steps")
     """η, the probability that an expert acts."""
-    k: Schedule = Schedule(start=1.0, end=0.1, over=5_000, unit="updates")
+    k: Schedule = Schedule(start=1.0, end=0.2, over=5_000, unit="updates")
     """k, the experts' share of each batch."""
     experts: dict[Name, ExpertConfig] = Field({"mpc": ExpertConfig()}, max_length=32)
     """MPC-SA experts by name, each with a pool of its own. `--pilot expert` flies the first."""

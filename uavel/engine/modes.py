@@ -134,7 +134,8 @@ def evaluate(config: Config, pilot_name: str, episodes: int, link: Link) -> dict
         scratch = Path(run.enter_context(tempfile.TemporaryDirectory(prefix="uavel")))
         run.surroundings = run.surroundings._replace(folder=lambda: scratch)
         env, pilot = run.open_test(pilot_name, min(episodes, evaluation.BATCH))
-        began, flown = time.monotonic(), []
+        began = time.monotonic()
+        flown: list[Episode] = []
 
         def watch(ended: list[Episode]) -> None:
             run.surroundings.check_for_stop()

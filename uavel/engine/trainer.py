@@ -44,7 +44,7 @@ class Trainer:
             self.learner.actor.adopt(actor)
         self.actor = self.learner.layers()
         self.metrics: dict[str, float] = {}
-        self._worker = ThreadPoolExecutor(1, "learner")
+        self._worker = ThreadPoolExecutor(1, "explorer")
         self._batches: Any = None  # the next iteration's, sampled ahead
         self._compile()
 
@@ -60,30 +60,22 @@ class Trainer:
         }
 
     def iterate(self, before_step: Callable[[], None], after_step: Callable[[Step], None]) -> None:
-        """`after_step` sees each step before the drones that ended in it are reset."""
-        config, counts, env = self.config, self.counts, self.explorer.env
-        schedules, learning = self.schedules(), None
-        if (batches := self._sample() if self._batches is None else self._batches) is not None:
-            knobs = Knobs.of(config.agent, schedules["learning_rate_factor"])
-            if config.agent.initial_policy and counts.updates < _CRITIC_WARM_UP:
-                knobs = knobs._replace(actor_learning_rate=0.0)
-            learning = self._worker.submit(self.learner.learn, batches, knobs, reward_weights(config.task.reward))
-            counts.updates += config.train.updates
+        """`after_step` sees each step before the drones that ended in it are reset. Both run on another thread.
+
+        The learner stays on this one: it is usually the slower, and so must never wait to be woken.
+        """
+        config, counts, schedules = self.config, self.counts, self.schedules()
+        batches = self._sample() if self._batches is None else self._batches
+        knobs = Knobs.of(config.agent, schedules["learning_rate_factor"])
+        if config.agent.initial_policy and counts.updates < _CRITIC_WARM_UP:
+            knobs = knobs._replace(actor_learning_rate=0.0)
+        counts.updates += config.train.updates * (batches is not None)
+        exploring = self._worker.submit(self._explore, self.actor, schedules["eta"], before_step, after_step)
         try:
-            random = self._random(_ACTING)
-            for _ in range(config.train.rollout):
-                before_step()
-                step = self.explorer.step(self.actor, config.agent.noise, schedules["eta"], random)
-                counts.steps += env.drones
-                counts.episodes += len(step.episodes)
-                after_step(step)
-                if step.episodes:
-                    env.reset(step.ended)
-            counts.iterations += 1
-            self._batches = self._sample()
-        finally:  # if the simulator fails, the learner must be still before anything is saved
-            if learning:
-                self.actor, self.metrics = learning.result()
+            if batches is not None:
+                self.actor, self.metrics = self.learner.learn(batches, knobs, reward_weights(config.task.reward))
+        finally:
+            exploring.result()
         if not math.isfinite(sum(self.metrics.values()) + sum(float(w.sum()) for w, _ in self.actor)):
             raise NonFiniteError(counts.updates)
 
@@ -101,6 +93,21 @@ class Trainer:
 
     def close(self) -> None:
         self._worker.shutdown()
+
+    def _explore(
+        self, actor: Layers, eta: float, before_step: Callable[[], None], after_step: Callable[[Step], None]
+    ) -> None:
+        counts, env, random = self.counts, self.explorer.env, self._random(_ACTING)
+        for _ in range(self.config.train.rollout):
+            before_step()
+            step = self.explorer.step(actor, self.config.agent.noise, eta, random)
+            counts.steps += env.drones
+            counts.episodes += len(step.episodes)
+            after_step(step)
+            if step.episodes:
+                env.reset(step.ended)
+        counts.iterations += 1
+        self._batches = self._sample()
 
     def _random(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.config.seed, stream, self.counts.iterations])

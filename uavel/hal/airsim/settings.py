@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from uavel.config.document import dotted
 from uavel.errors import InputError
@@ -25,6 +25,7 @@ BUILT_IN_CAMERAS = {
     "back_center": (-0.25, 0, 0, 0, 180),
 }
 
+Whole = Annotated[int, BeforeValidator(lambda value: int(value) if type(value) is float else value)]
 Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
 
 
@@ -50,9 +51,9 @@ class Mounted(_Part):
 
 
 class Capture(_Part):
-    ImageType: int = 0
-    Width: int = Field(256, ge=2, le=4096)
-    Height: int = Field(144, ge=2, le=4096)
+    ImageType: Whole = 0
+    Width: Whole = Field(256, ge=2, le=4096)
+    Height: Whole = Field(144, ge=2, le=4096)
     FOV_Degrees: float = Field(90, gt=0, lt=180)
 
 
@@ -61,13 +62,13 @@ class Camera(Mounted):
 
 
 class Sensor(Mounted):
-    SensorType: int = 0
+    SensorType: Whole = 0
     Enabled: bool = False
     # A lidar's.
-    NumberOfChannels: int = Field(16, ge=1, le=4096)
+    NumberOfChannels: Whole = Field(16, ge=1, le=4096)
     Range: float = Field(100, gt=0, le=1e7)
     PointsPerSecond: float = Field(100_000, ge=0)
-    MeasurementsPerCycle: int = Field(512, ge=1)  # Cosys-AirSim's word for it
+    MeasurementsPerCycle: Whole = Field(512, ge=1)  # Cosys-AirSim's word for it
     RotationsPerSecond: float = Field(10, ge=0)
     VerticalFOVUpper: float = -15
     VerticalFOVLower: float = -45
@@ -111,7 +112,7 @@ class Settings(_Part):
     SimMode: str = ""
     ClockSpeed: float = Field(1, gt=0, le=1000)
     LocalHostIp: str = ""
-    ApiServerPort: int = 41451
+    ApiServerPort: Whole = 41451
     EnableRpc: bool = True
     OriginGeopoint: GeoPoint = Field(default_factory=GeoPoint)
     Wind: Mounted = Field(default_factory=Mounted)
@@ -184,5 +185,5 @@ def parse_settings(text: str, source: str) -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{source}: {dotted(fault['loc']) or 'the file'}: {fault['msg']}.") from None
-    except (RecursionError, ValueError):
+    except (RecursionError, ValueError, OverflowError):
         raise InputError(f"{source}: nested too deeply, or a number in it is too long.") from None
