@@ -15,7 +15,7 @@ import pygame
 
 from uavel.ui.layout import DEFAULT_SIZE, SMALLEST
 
-_FRAME_RATE, _TRAINING_FRAME_RATE = 60, 20  # training needs the cores more
+_FRAME_RATE, _TRAINING_FRAME_RATE = 60, 15  # training needs the cores more
 
 
 def has_screen() -> bool:
