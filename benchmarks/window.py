@@ -89,7 +89,9 @@ def main() -> None:
             print(f"move_around: drawn after {drawn:.2f} s, with its 3D view after {ready:.2f} s")
             for when, delays in key_delays(desktop, scratch).items():
                 print(f"key {when}: median {statistics.median(delays):.3f} s, worst {max(delays):.3f} of {len(delays)}")
-            speeds = [[training_speed(desktop, scratch, display) for display in ("none", "window")] for _ in range(ROUNDS)]
+            speeds = [
+                [training_speed(desktop, scratch, display) for display in ("none", "window")] for _ in range(ROUNDS)
+            ]
             print("the window's cost to training:", [f"{1 - shown / plain:.1%}" for plain, shown in speeds])
     finally:
         desktop.close()

@@ -24,7 +24,7 @@ from uavel.engine.pilots import BASELINES, Pilot, policy_pilot
 from uavel.engine.run_folder import RunFolder
 from uavel.engine.setup import check_training_memory, demonstrations_of, open_env, open_world
 from uavel.engine.solo import Solo
-from uavel.errors import SimulatorError, StoppedError
+from uavel.errors import InputError, SimulatorError, StoppedError
 from uavel.hal.backend import Surroundings
 from uavel.hal.factory import backend_files, check_backend
 from uavel.storage import write_text
@@ -72,16 +72,16 @@ class _Run(contextlib.ExitStack):
         self.callback(session.close)
         for name, text in backend_files(self._config).items():
             write_text(self.folder.path / name, text)
-        failure = None
+        failure: Exception | None = None
         try:
             run_loop(session, self._link, file)
         except StoppedError:
             pass
-        except SimulatorError as error:
+        except (SimulatorError, InputError) as error:  # a level or a world can turn out bad late
             failure = error
         self.folder.write_summary(summary := session.finish())
         if failure:
-            raise SimulatorError(f"{failure} Everything until then is saved in {self.folder.path}")
+            raise type(failure)(f"{failure} Everything until then is saved in {self.folder.path}")
         return Result(self.folder.path, summary, session.snapshot())
 
     def _check_for_stop(self) -> None:

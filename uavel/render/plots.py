@@ -19,10 +19,10 @@ _PLAN_PIXELS = 1200
 
 
 def save_flight_plots(flight: Flight, folder: Path, name: str) -> list[Path]:
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{name}_trajectory.png", folder / f"{name}_altitude.png"]
     for path, figure in zip(paths, (_trajectory(flight), _altitude(flight)), strict=True):
-        figure.savefig(path, dpi=_DPI, pil_kwargs={"compress_level": 3})
+        figure.savefig(path, dpi=_DPI, bbox_inches="tight", pil_kwargs={"compress_level": 3})
     return paths
 
 
@@ -38,7 +38,7 @@ def save_learning_curves(curves: Curves, path: Path) -> None:
     bottom.set(xlabel="Steps", ylabel="Return")
     for axes in (top, bottom):
         axes.grid(alpha=0.3)
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=_DPI)
 
 

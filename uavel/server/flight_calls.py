@@ -37,7 +37,8 @@ class FlightCalls(Calls):
 
     def takeoff(self, timeout: float, name: str) -> Later:
         vehicle = self._vehicle(name)
-        if (speed := float(np.linalg.norm(vehicle.velocity))) > _STILL and vehicle.contact:
+        is_dropping = vehicle.contact is None and vehicle.clock < 1  # just after a reset, which a script cannot help
+        if (speed := float(np.linalg.norm(vehicle.velocity))) > _STILL and not is_dropping:
             raise RefusalError(f"Cannot perform takeoff because vehicle is already moving with velocity {speed:f} m/s")
         return Later(vehicle, moves.take_off(vehicle, _seconds(timeout)))
 

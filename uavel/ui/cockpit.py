@@ -54,7 +54,7 @@ class Cockpit:
         was_editing = self.panel.is_editing
         self.panel.handle(event)
         self.viewport.handle(event, self.layout.view)
-        if event.type == pygame.QUIT:
+        if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
             self.act("quit")
         elif event.type == pygame.KEYDOWN and event.key in self._keys:
             if not was_editing or pygame.K_F1 <= event.key <= pygame.K_F12:

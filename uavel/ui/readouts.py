@@ -50,7 +50,7 @@ def draw_header(
         pygame.draw.rect(surface, palette.RAISED, bar, border_radius=4)
         pygame.draw.rect(surface, palette.ACCENT, (*bar.topleft, bar.w * snapshot.done, bar.h), border_radius=4)
         right = bar.x - 14
-    parts = [f"{figures['steps']:,.0f} steps", f"{figures['episodes']:,.0f} episodes"]
+    parts = [f"{figures[name]:,.0f} {name[:-1] if figures[name] == 1 else name}" for name in ("steps", "episodes")]
     if "speed/updates_per_second" in figures:
         parts.append(f"{figures['updates'] / figures['seconds']:,.0f} updates/s")
     if snapshot.seconds_left is not None:
@@ -89,11 +89,11 @@ def draw_tally(surface: pygame.Surface, rect: pygame.Rect, mode: str, snapshot: 
 
 
 def draw_keys(surface: pygame.Surface, rect: pygame.Rect, mode: str) -> None:
-    """As many as fit. Those with a button give way first, and the help page has them all."""
+    """As many as fit. The help page has them all."""
     actions = actions_in(mode)
-    spare = [action for action in actions if action.name in ("slower", "faster", "lidar", "step", "plots")]
-    while spare and sum(_width(action.key_label) + font(12).size(action.label)[0] + 15 for action in actions) > rect.w:
-        actions.remove(spare.pop(0))
+    for spare in (("slower", "faster"), ("lidar", "step"), ("plots",)):
+        if sum(_width(action.key_label) + font(12).size(action.label)[0] + 15 for action in actions) > rect.w:
+            actions = [action for action in actions if action.name not in spare]
     left = rect.x + 2
     for action in actions:
         left = _keycap(surface, action.key_label, midleft=(left, rect.centery)).right

@@ -22,7 +22,7 @@ from uavel.storage import State
 from uavel.world.geometry import Geometry
 from uavel.world.world import Scene, World
 
-_FAULTS_TO_RELAUNCH, _MOST_FAULTS = 3, 12  # in a row, with no good step between them
+_FAULTS_TO_RELAUNCH, _MOST_FAULTS = 3, 12  # in a row, with no good step or probe between them
 _STALE_SCAN = 0.5e9  # ns
 _URGE, _STILL = 0.3, 1e-6  # a frozen drone is told to change speed by this many m/s, and moves under this many m
 _APART = 4  # hull radii between a new start and any other drone
@@ -38,7 +38,7 @@ class AirSimBackend:
         self._walls = Geometry(world.bounds, 1, 0)  # Unreal has none at our bounds
         self._gusts, self._random = np.zeros((1, 3)), np.random.default_rng([config.seed, 1])
 
-        self._times = np.zeros(drones, np.int64)
+        self._time = 0  # ns on the simulator's clock
         self._positions, self._velocities = np.zeros((drones, 3)), np.zeros((drones, 3))
         self._rotations = np.tile(np.eye(3), (drones, 1, 1))
         self._ranges = np.zeros((drones, config.lidar.rays), np.float32)
@@ -46,6 +46,7 @@ class AirSimBackend:
         self._goals = np.zeros((drones, 5))  # position, radius, time limit
         self._flying = np.zeros(drones, bool)  # in an episode that the simulator has not lost
         self._faults = 0
+        self._probed: dict[bytes, float] = {}  # room by place, so that a fault does not undo a reset's search
 
         self._connector = Connector(config, surroundings)
         try:
@@ -58,6 +59,7 @@ class AirSimBackend:
         while True:
             try:
                 self._reset(mask, seeds)
+                self._probed.clear()
                 break
             except LinkError as error:
                 self._recover(error)
@@ -129,8 +131,8 @@ class AirSimBackend:
             with fleet.holding([other for other in range(len(mask)) if other != drone]):
                 self._start(drone, int(seeds[drone]), is_whole)
             self._flying[drone], is_whole = True, False
-        self._times[:] = now = fleet.motion(0).time
-        fleet.restart_clock(now)
+        self._time = fleet.motion(0).time
+        fleet.restart_clock(self._time)
 
     def _start(self, drone: int, seed: int, may_reset: bool) -> None:
         fleet, radius, has_probed = self._fleet, self.platform.radius, False
@@ -139,10 +141,12 @@ class AirSimBackend:
             nonlocal has_probed
             if (np.linalg.norm(self._positions[self._flying] - place, axis=1) < _APART * radius).any():
                 return False
-            has_probed = True
-            _, scan, touched = fleet.visit(drone, at_rest(place, np.eye(3)))
-            self._survey.note(scan.points)
-            return not (touched or scan.is_blocked) and self._survey.room_around(place, scan.points) >= room
+            if (key := place.tobytes()) not in self._probed:
+                _, scan, touched = fleet.visit(drone, at_rest(place, np.eye(3)))
+                self._survey.note(scan.points)
+                self._probed[key] = 0.0 if touched or scan.is_blocked else self._survey.room_around(place, scan.points)
+                has_probed, self._faults = True, 0
+            return self._probed[key] >= room
 
         mission = self._survey.mission(seed, is_clear)
         start = at_rest(self._beside_others(mission.start), ned.mounting(0, 0, -math.degrees(mission.heading)))
@@ -171,11 +175,11 @@ class AirSimBackend:
         fleet.command(
             {drone: commands[drone] if flying else np.zeros(COMMAND_SIZE) for drone, flying in enumerate(self._flying)}
         )
-        first = fleet.advance(platform.period, int(self._times[0]))
+        first = fleet.advance(platform.period, self._time)
         paths = np.stack([self._positions, self._positions], axis=1)
         for drone in drones.tolist():
             motion = fleet.motion(drone) if drone else first
-            collided[drone], elapsed[drone] = (fleet.has_collided(drone), (motion.time - self._times[drone]) / 1e9)
+            collided[drone], elapsed[drone] = fleet.has_collided(drone), (first.time - self._time) / 1e9
             scan, is_urged = fleet.scan(drone, motion), math.dist(commands[drone, :3], self._velocities[drone]) > _URGE
             is_frozen = is_urged and math.dist(motion.position, self._positions[drone]) < _STILL
             if (is_frozen and not collided[drone]) or not fleet.obeys(drone):
@@ -183,7 +187,7 @@ class AirSimBackend:
             if motion.time - scan.time > _STALE_SCAN:
                 raise LinkError("the lidar does not refresh")
             self._sense(drone, motion, scan)
-        self._times[:], paths[:, 1] = first.time, self._positions
+        self._time, paths[:, 1] = first.time, self._positions
         left = np.zeros(len(collided), bool)
         self._walls.sweep(np.zeros(len(left), np.int64), drones, paths, platform.radius, left)
         collided |= left
@@ -192,11 +196,8 @@ class AirSimBackend:
 
     def _sense(self, drone: int, motion: Motion, scan: Scan) -> None:
         """A scan is up to 0.1 s old, so its points are measured again from where the drone is now."""
-        self._positions[drone], self._velocities[drone], self._rotations[drone] = (
-            motion.position,
-            motion.velocity,
-            motion.rotation,
-        )
+        self._positions[drone], self._velocities[drone] = motion.position, motion.velocity
+        self._rotations[drone] = motion.rotation
         self._ranges[drone] = (
             0 if scan.is_blocked else self._binnings[drone].ranges((scan.points - motion.position) @ motion.rotation)
         )

@@ -1,0 +1,41 @@
+"""Files that a released version wrote. They are never regenerated: a new format adds a folder beside them."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.conftest import ScriptedLink
+from tests.recorded_flights import DATA
+from tests.test_training import outcome, resume
+from uavel.agents.policy import Policy
+from uavel.engine import modes
+from uavel.engine.run_folder import config_file_of
+from uavel.engine.setup import demonstrations_of
+from uavel.storage import load_state
+
+
+@pytest.fixture(params=sorted(DATA.glob("format_*")), ids=lambda path: path.name)
+def stored(request, tmp_path):
+    return shutil.copytree(request.param, tmp_path / "stored")
+
+
+def test_a_stored_run_resumes_with_all_that_it_held(stored):
+    before = outcome(stored / "run")
+    assert resume(stored / "run", "train.steps=400").summary["steps"] == 400
+    after = outcome(stored / "run")
+    assert after["episodes"].startswith(before["episodes"]) and after["log"][: len(before["log"])] == before["log"]
+    added = [each["trainer"]["explorer"]["pools"]["added"].sum() for each in (before, after)]
+    assert added[0] > 300 and added[1] - added[0] == pytest.approx(400 - 320, abs=8)
+
+
+def test_a_stored_policy_acts_as_it_did_and_flies(stored):
+    policy, config = Policy.load(stored / "run/policy.npz"), config_file_of(str(stored / "run"), []).load()
+    observations = load_state(stored / "flight.npz", "recording", 1)["steps"]["observations"]
+    np.testing.assert_allclose(policy.act(observations), np.loadtxt(stored / "actions.txt"), atol=1e-6)
+    assert modes.evaluate(config, "policy", 2, ScriptedLink())["episodes"] == 2
+
+
+def test_a_stored_recording_fills_a_pool(stored):
+    config = config_file_of(str(stored / "run"), [f"agent.recordings={stored / 'flight.npz'}"]).load()
+    assert [len(rows) for rows in demonstrations_of(config)] == [10]
