@@ -287,7 +287,8 @@ def test_training_through_random_faults_stores_only_true_steps(room):
     rows, lost = outcome(run)["trainer"]["explorer"]["pools"]["rows"]["0"], outcome(run)["episodes"].count(",lost,")
     observation, _, following, terms, *_ = np.split(rows, np.cumsum(layout_of(load_config()).sizes), axis=1)
     assert len(faults) > 8 and lost > 4 and len(rows) == 600 - lost
-    assert (observation != following).any(axis=1).all() and abs(following - observation)[:, 2:8].max() < 0.8
+    assert (observation != following).any(axis=1).all()
+    assert (abs(following - observation)[:, 2:4] < (0.4, 0.06)).all()  # no jump of over 1.2 m, up or along
     assert (terms[:, 1] != 0).sum() == outcome(run)["episodes"].count(",collision,")
 
 

@@ -186,7 +186,7 @@ def test_infer_skips_speeds_up_resizes_and_saves_on_a_signal(desktop, output, tm
         wait_for_the_view(desktop, "infer")
         desktop.do("key", "space")
         desktop.click(*controls("infer")["next"].center)
-        desktop.do("search", "--name", "UAVEL", "windowsize", *SMALLEST)
+        desktop.do("windowsize", desktop.do("getmouselocation").decode().split("window:")[1].strip(), *SMALLEST)
         smaller = lay_out(SMALLEST, "infer").plan
         until(lambda: count(desktop, pygame.Rect(smaller.right, 100, 8, 300), palette.PAGE) == 2400)
         desktop.do("mousemove", 300, 20, "key", "space", *["key", "plus"] * 5)
