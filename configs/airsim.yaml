@@ -1,4 +1,4 @@
-# Flies the shipped forest policy in AirSim, on any level. docs/airsim.md walks through it.
+# Flies your newest policy, or the shipped one, in any AirSim level. docs/airsim.md walks through it.
 
 mode: infer            # move_around | train | infer
 environment: level     # bounds only: edit environments/level.yaml to choose where to fly
