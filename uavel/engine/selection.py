@@ -42,7 +42,7 @@ class Selection:
         """Gives the last actor its chance too; with no `report`, unscored. The state stays as it is."""
         counts, best = self._trainer.counts, self.best
         if counts.updates and self._scored_at != counts.steps:
-            best = self._better(report) if report else best or self._actor(None)
+            best = self._better(report) if report else best or self._actor()
         if best:
             best.save(self._folder.policy)
         return best
@@ -65,13 +65,14 @@ class Selection:
         if not self.is_slow:
             self._backend.close()
 
-    def _actor(self, scores: dict[str, Any] | None) -> Policy:
+    def _actor(self) -> Policy:
+        """As yet unscored."""
         config, counts = self._trainer.config, self._trainer.counts
-        about = {"seed": config.seed, "steps": counts.steps, "updates": counts.updates, "validation": scores}
+        about = {"seed": config.seed, "steps": counts.steps, "updates": counts.updates, "validation": None}
         return Policy(self._trainer.actor, policy_spec(config), about)
 
     def _better(self, report: Callable[[dict[str, Any]], None]) -> Policy:
-        env, actor = env_over(self._backend, self._trainer.config, Worlds.VALIDATION), self._actor(None)
+        env, actor = env_over(self._backend, self._trainer.config, Worlds.VALIDATION), self._actor()
         may_stop = (lambda _: self._around.check_for_stop()) if self.is_slow else None
         scores = evaluation.scores(evaluation.fly_episodes(env, policy_pilot(env, actor), self._episodes, may_stop))
         report(scores)

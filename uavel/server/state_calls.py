@@ -7,7 +7,7 @@ import numpy as np
 from uavel.hal.airsim import ned
 from uavel.hal.airsim.ned import Struct
 from uavel.hal.analytic import instruments
-from uavel.hal.analytic.quadrotor import Fit
+from uavel.hal.analytic.quadrotor import GRAVITY, Fit
 from uavel.kernels import Array
 from uavel.server.arguments import Kinematics, Pose, sane
 from uavel.server.dispatch import Calls
@@ -48,7 +48,7 @@ class StateCalls(Calls):
         return {
             "position": ned.vector(vehicle.position - vehicle.origin),
             "geo_point": place,
-            "gravity": ned.vector(np.array([0, 0, -instruments.GRAVITY])),
+            "gravity": ned.vector(np.array([0, 0, -GRAVITY])),
             "air_pressure": pressure,
             "temperature": temperature,
             "air_density": pressure / (287.053 * temperature),
@@ -60,7 +60,7 @@ class StateCalls(Calls):
     def getRotorStates(self, name: str) -> Struct:
         """The thrust that the vehicle's acceleration implies, shared evenly."""
         vehicle, fit = self._vehicle(name), Fit()
-        lift = (vehicle.acceleration + np.array([0, 0, instruments.GRAVITY])) @ vehicle.rotation[:, 2]
+        lift = (vehicle.acceleration + np.array([0, 0, GRAVITY])) @ vehicle.rotation[:, 2]
         share = 0.0 if vehicle.is_landed else min(max(float(lift) / 4 / fit.rotor_thrust, 0.0), 1.0)
         rotors = [
             {

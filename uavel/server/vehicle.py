@@ -9,7 +9,6 @@ import numpy as np
 from uavel.hal.airsim import ned
 from uavel.hal.airsim.settings import Vehicle as VehicleSettings
 from uavel.hal.analytic import body, quadrotor
-from uavel.hal.analytic.instruments import GRAVITY
 from uavel.kernels import Array
 from uavel.server.level import Level, Touch
 from uavel.world.queries import CONTACT
@@ -102,7 +101,7 @@ class Vehicle:
         if not self.is_landed or (command is not None and command[2] > 0):
             self._path[0, 0], self.is_landed = self.position, False
             if command is None:
-                self.velocity[2] -= GRAVITY * seconds
+                self.velocity[2] -= quadrotor.GRAVITY * seconds
                 self._path[0, 1] = self.position + self.velocity * seconds
             else:
                 self._traits[0, body.WIND] = wind

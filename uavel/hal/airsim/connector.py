@@ -7,7 +7,7 @@ from typing import NamedTuple
 from uavel.config.schema import Config
 from uavel.errors import InputError, SimulatorError
 from uavel.hal.airsim.client import Client
-from uavel.hal.airsim.launcher import Launched, launch_command
+from uavel.hal.airsim.launcher import Launched, find_program, launch_command
 from uavel.hal.airsim.needs import Equipment, Verdict, judge, settings_text
 from uavel.hal.airsim.rpc import Connection, LinkError
 from uavel.hal.airsim.settings import Settings, parse_settings, read_settings_text
@@ -64,7 +64,7 @@ class Connector:
         except LinkError as error:
             if not self._backend.launch:
                 raise self._absent(error) from None
-            self._around.say(f"Simulator: a run will start {launch_command(self._backend.launch, Path())[0]}")
+            self._around.say(f"Simulator: a run will start {find_program(self._backend.launch[0])}")
 
     def close(self) -> None:
         if self._launched:
@@ -108,12 +108,12 @@ class Connector:
     def _launch(self) -> None:
         self.close()
         own = self._judge_own_file() if self._backend.settings else None
-        launch_command(self._backend.launch, Path())  # before a run folder is made for it
+        program = find_program(self._backend.launch[0])  # before a run folder is made for it
         folder = self._around.folder()
         if own is None:
             write_text(folder / SETTINGS_FILE, settings_text(self._config))
-        command = launch_command(self._backend.launch, own or folder / SETTINGS_FILE)
-        self._around.say(f"Starting {command[0]}…")
+        command = launch_command(program, self._backend.launch[1:], own or folder / SETTINGS_FILE)
+        self._around.say(f"Starting {program}…")
         self._launched = Launched(command, folder / "simulator.log")
 
     def _keep_trying(self, seconds: float) -> Attached:

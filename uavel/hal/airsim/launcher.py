@@ -13,10 +13,14 @@ from uavel.errors import InputError
 _GRACE = 10.0  # s between asking it to end and ending it
 
 
-def launch_command(words: Sequence[str], settings: Path) -> list[str]:
-    if (program := shutil.which(words[0])) is None:
-        raise InputError(f"backend.launch: {words[0]} is not a program that can be run. Give the level's .sh or .exe.")
-    return [program, *words[1:], f"-settings={settings.resolve()}", "-windowed", "-ResX=640", "-ResY=480"]
+def find_program(name: str) -> str:
+    if (program := shutil.which(name)) is None:
+        raise InputError(f"backend.launch: {name} is not a program that can be run. Give the level's .sh or .exe.")
+    return program
+
+
+def launch_command(program: str, arguments: Sequence[str], settings: Path) -> list[str]:
+    return [program, *arguments, f"-settings={settings.resolve()}", "-windowed", "-ResX=640", "-ResY=480"]
 
 
 class Launched:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from uavel.hal.analytic import body
+from uavel.hal.analytic.quadrotor import GRAVITY
 from uavel.kernels import Array
 
 HOME = (47.641468, -122.140165, 122.0)  # AirSim's default origin: latitude, longitude, metres above the sea
-GRAVITY = 9.807
 _EARTH_RADIUS = 6_378_137.0
 _FIELD = np.array([0.256, -0.028, -0.371])  # gauss at HOME, as AirSim reports it
 

@@ -35,7 +35,7 @@ from uavel.hal.analytic.body import (
 from uavel.kernels import Array, kernel
 
 STEP = 0.01  # s, at most
-_GRAVITY = 9.807
+GRAVITY = 9.807
 
 # The airframe, per kilogram, and the controller's gains and limits: AirSim's published defaults.
 _ARM = 0.2275 / math.sqrt(2)  # m, from each rotor to the roll and pitch axes
@@ -58,7 +58,7 @@ class Fit(NamedTuple):
 
 def hover_integral(fit: Fit, thrust_factor: Array | float) -> Array | float:
     """Where the vertical controller settles in a hover."""
-    return 2 * _GRAVITY / (4 * fit.rotor_thrust * thrust_factor) - 1
+    return 2 * GRAVITY / (4 * fit.rotor_thrust * thrust_factor) - 1
 
 
 @kernel
@@ -108,7 +108,7 @@ def _advance(body: Array, traits: Array, command: Array, fit: Fit, step: float) 
     push_up = thrust * power - traits[DRAG] * fit.top_drag * above * abs(above)
     body[VX] += step * (forward[0] * push_ahead + left[0] * push_aside + up[0] * push_up)
     body[VY] += step * (forward[1] * push_ahead + left[1] * push_aside + up[1] * push_up)
-    body[VZ] += step * (forward[2] * push_ahead + left[2] * push_aside + up[2] * push_up - _GRAVITY)
+    body[VZ] += step * (forward[2] * push_ahead + left[2] * push_aside + up[2] * push_up - GRAVITY)
     body[X] += step * (vx + body[VX]) / 2
     body[Y] += step * (vy + body[VY]) / 2
     body[Z] += step * (vz + body[VZ]) / 2
