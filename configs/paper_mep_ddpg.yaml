@@ -7,16 +7,17 @@ drone: {type: point_mass, radius: 0, max_speed: 103, control_period: 1}
 lidar: {range: 50000, azimuths: 8, fov_deg: 140, channels: 4, elevation_deg: [-15, 15]}
 
 task:
-  observation: paper
+  observation: paper_closeness    # `paper` divides the ranges by 50 km instead, and learns less well
+  scale: 2000
   frame: world
   reward:                  # equation 15
     arrival: 100
     collision: 200
     progress: 20
     heading: 20
-    low: 10
-    openness: 40
-    speed: 10
+    low: 1                 # the paper's 10, 40 and 10, on terms scaled to at most 0.1
+    openness: 4
+    speed: 1
     time: 0
     closeness: 0
 

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from tests.recorded_flights import DATA
 from tests.servers import serving
-from uavel.config.schema import LidarConfig
+from uavel.config.hardware import LidarConfig
 from uavel.hal.airsim import ned
 from uavel.hal.airsim.binning import Binning
 from uavel.hal.airsim.client import AIRSIM, Client, Motion

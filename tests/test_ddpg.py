@@ -6,7 +6,7 @@ from uavel.agents.ddpg import Ddpg, Knobs
 from uavel.agents.networks import Network, tf
 from uavel.agents.policy import forward
 from uavel.agents.pools import Layout
-from uavel.config.schema import AgentConfig
+from uavel.config.learning import AgentConfig
 
 CONFIG = AgentConfig(hidden=(32, 32), gamma=0.8, actor_tau=0.1, critic_tau=0.1, critic_learning_rate=3e-3, imitation=0)
 LAYOUT = Layout(observation_size=2, action_size=1, term_count=2, n_step=2)

@@ -107,6 +107,63 @@ def serve(words: Words = None, trust: Trust = False) -> None:
 
 
 @app.command()
+def sweep(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A sweep file's path, or a shipped one's name.")],
+    address: Annotated[str | None, typer.Option(help="A Ray cluster to run on, as HOST:PORT or auto.")] = None,
+) -> None:
+    """Train configs × parameters × seeds on Ray Tune. Run it again to go on after a stop."""
+    from uavel.studies.trials import ERROR_FILE, read_sweep
+
+    study = read_sweep(file)
+    from uavel.studies.sweep import run_sweep
+    from uavel.ui.summaries import command_line
+
+    run_sweep(study, address, _say)
+    failed = [trial for trial in study.trials if (trial.folder / ERROR_FILE).exists() and not trial.is_done]
+    done = sum(trial.is_done for trial in study.trials)
+    print(f"{done} of {len(study.trials)} trials are trained. Compare them: {command_line('compare', study.folder)}")
+    if failed:
+        raise RunError(f"{len(failed)} failed. Each one's folder holds the reason, in {ERROR_FILE}.")
+    if done < len(study.trials):
+        raise typer.Exit(INTERRUPTED)
+
+
+@app.command()
+def compare(
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="RUN... [KEY=VALUE]...",
+            help="Run folders, folders of them, or a sweep's; then any keys for the test, like environment=rooms.",
+        ),
+    ],
+    episodes: Annotated[int, typer.Option(min=1, max=100_000, help="How many each pilot flies.")] = 1000,
+    last: Annotated[bool, typer.Option("--last", help="Fly each run's last policy, not its best.")] = False,
+    output: Annotated[Path | None, typer.Option(help="A new folder for the report. Unset, one in runs.")] = None,
+    trust: Trust = False,
+) -> None:
+    """Write a report on runs: learning curves, and the same unseen episodes flown by each and by the baselines."""
+    from uavel.studies.entries import find_arenas
+    from uavel.ui.summaries import describe_comparison
+    from uavel.ui.terminal import Terminal
+
+    overrides = [word for word in words if "=" in word and not Path(word).exists()]
+    if not (folders := [Path(word) for word in words if word not in overrides]):
+        raise InputError("command line: there is nothing to compare. Give runs' folders, or a sweep's.")
+    notes = [f"Each run flew its {'last' if last else 'best'} policy."]
+    notes += [f"The test set {' '.join(overrides)}."] * bool(overrides)
+    left_out: list[str] = []
+    with Terminal() as terminal:
+        arenas = find_arenas(folders, overrides, last, trust, left_out.append)
+        for text in left_out:
+            terminal.say(text)
+        from uavel.studies.compare import compare as run_comparison  # brings Matplotlib
+
+        folder, rows = run_comparison(arenas, episodes, notes + left_out, output, terminal)
+    print(describe_comparison(folder, rows))
+
+
+@app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put them.")]) -> None:
     """Copy the shipped configs and worlds for editing. Files that are already there are kept."""
     from uavel.config.shipped import copy_for_editing
@@ -174,7 +231,7 @@ def _run(file: "ConfigFile", trust: bool, resume: Path | None = None) -> None:
 
 
 def _run_mode(config: "Config", file: "ConfigFile", resume: Path | None, link: "Link") -> "Result":
-    from uavel.ui.runner import run_mode
+    from uavel.render.plotted_runs import run_mode
 
     return run_mode(config, file, resume, link)
 

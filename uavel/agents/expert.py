@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from uavel.agents.annealing import DRAWS, KNOTS, NOWHERE, Problem, improve_plans, note_hits
-from uavel.config.schema import ExpertConfig
+from uavel.config.learning import ExpertConfig
 from uavel.hal.backend import Goals, Platform, Readings
 from uavel.hal.vectors import length, turned
 from uavel.kernels import Array
@@ -41,7 +41,7 @@ class Expert:
         self._motion[:, 3:] = (readings.velocity - self._motion[:, :3]) * (~fresh[:, None] / platform.period)
         self._motion[:, :3] = readings.velocity
         distance = length(goals.position - readings.position)
-        gained = fresh | (distance < self._nearest - self._problem.safe_distance / 2)
+        gained = fresh | goals.is_new | (distance < self._nearest - self._problem.safe_distance / 2)
         self._nearest[gained] = distance[gained]
         self._stalled = (self._stalled + platform.period) * ~gained
 

@@ -1,45 +1,90 @@
-"""A trained actor as plain arrays, with what its inputs and outputs mean. Flying one needs no TensorFlow."""
+"""A trained network as plain arrays, with what its inputs and outputs mean. Flying one needs no TensorFlow."""
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from uavel.config.learning import ActionGrid, Convolution
 from uavel.kernels import Array
 from uavel.storage import DamagedFileError, State, load_state, save_state
 
-FORMAT = 1
+FORMAT = 2
+_FORMAT_1_SPEC = {"task.inputs": ["lidar"], "task.action": "direct"}  # it had no such keys, and no other choice
 
 Layers = list[tuple[Array, Array]]  # weights [outputs, inputs] and biases [outputs]
+Windows = list[tuple[int, int]]  # the size and the stride of each convolution
 
 
-def forward(layers: Layers, observations: Array) -> Array:
-    """The actor in NumPy: ReLU layers, then tanh. `networks.Network` is its twin in TensorFlow."""
-    values = observations
+def forward(layers: Layers, values: Array) -> Array:
+    """ReLU layers, then a linear one. `networks.Network` is its twin in TensorFlow."""
     for weights, biases in layers[:-1]:
         values = np.maximum(values @ weights.T + biases, 0)
     weights, biases = layers[-1]
-    return np.tanh(values @ weights.T + biases)
+    return values @ weights.T + biases
+
+
+def convolved(layers: Layers, windows: Windows, images: Array) -> Array:
+    """From bytes [batch, rows, columns, channels] to features. `networks.Encoder` is its twin in TensorFlow."""
+    values = images
+    for (weights, biases), (size, stride) in zip(layers, windows, strict=True):
+        patches = np.moveaxis(sliding_window_view(values, (size, size), (1, 2))[:, ::stride, ::stride], 3, 5)
+        flat = patches.reshape(-1, weights.shape[1])
+        flat = flat * np.float32(1 / 128) - np.float32(1) if values is images else flat
+        values = np.maximum(flat @ weights.T + biases, 0).reshape(*patches.shape[:3], -1)
+    return values.reshape(len(images), -1)
+
+
+def windows_of(convolutions: Sequence[Convolution]) -> Windows:
+    return [(layer.size, layer.stride or layer.size) for layer in convolutions]
+
+
+def grid_of(actions: ActionGrid) -> Array:
+    return np.array(list(itertools.product(actions.x, actions.y, actions.z)), np.float32)
+
+
+def nearest_choices(choices: Array, actions: Array) -> Array:
+    """For each of `actions` [n, 3], the index of the nearest of `choices`."""
+    return (actions @ choices.T - np.square(choices).sum(axis=1) / 2).argmax(axis=1)
 
 
 @dataclass(frozen=True)
 class Policy:
-    layers: Layers
-    spec: dict[str, Any]  # the config keys that fix its inputs and outputs
-    about: dict[str, Any]  # how it was trained, and how it scored
+    layers: Layers  # the convolutions, if there are `windows`, and then the dense ones
+    windows: Windows = field(default_factory=list)
+    choices: Array | None = None  # DQN's actions [n, 3]. With none, the outputs are the action
+    spec: dict[str, Any] = field(default_factory=dict)  # the config keys that fix its inputs and outputs
+    about: dict[str, Any] = field(default_factory=dict)  # how it was trained, and how it scored
 
-    def act(self, observations: Array) -> Array:
-        return forward(self.layers, observations)
+    def act(self, observations: Array, images: Array | None = None) -> Array:
+        outputs = self.outputs(observations, images)
+        return np.tanh(outputs) if self.choices is None else self.choices[outputs.argmax(axis=1)]
+
+    def outputs(self, observations: Array, images: Array | None = None) -> Array:
+        """DQN's Q-values, or the actor's output before its tanh."""
+        depth = len(self.windows)
+        if images is not None and depth:
+            observations = np.concatenate([observations, convolved(self.layers[:depth], self.windows, images)], axis=1)
+        outputs = forward(self.layers[depth:], observations)
+        if self.choices is not None and outputs.shape[1] > len(self.choices):  # duelling: a value, then advantages
+            return outputs[:, :1] + outputs[:, 1:] - outputs[:, 1:].mean(axis=1, keepdims=True)
+        return outputs
 
     def state(self) -> State:
         layers = {str(index): {"weights": w, "biases": b} for index, (w, b) in enumerate(self.layers)}
-        return {"layers": layers, "spec": self.spec, "about": self.about}
+        windows = [list(window) for window in self.windows]
+        return {"layers": layers, "windows": windows, "choices": self.choices, "spec": self.spec, "about": self.about}
 
     @staticmethod
     def from_state(state: State) -> "Policy":
-        layers = [state["layers"][str(index)] for index in range(len(state["layers"]))]
-        return Policy([(layer["weights"], layer["biases"]) for layer in layers], dict(state["spec"]), state["about"])
+        stored = [state["layers"][str(index)] for index in range(len(state["layers"]))]
+        layers = [(layer["weights"], layer["biases"]) for layer in stored]
+        windows = [(int(size), int(stride)) for size, stride in state.get("windows", ())]
+        return Policy(layers, windows, state.get("choices"), upgraded(state["spec"]), dict(state["about"]))
 
     def save(self, path: Path) -> None:
         save_state(path, "policy", FORMAT, self.state())
@@ -49,12 +94,18 @@ class Policy:
         state = load_state(path, "policy", FORMAT)
         try:
             policy = Policy.from_state(state)
-            is_sound = bool(np.isfinite(policy.act(np.ones((1, policy.layers[0][0].shape[1]), np.float32))).all())
+            arrays = [*itertools.chain(*policy.layers), *([] if policy.choices is None else [policy.choices])]
+            is_sound = len(policy.layers) > len(policy.windows) and all(np.isfinite(each).all() for each in arrays)
         except (KeyError, IndexError, TypeError, ValueError, AttributeError):
             is_sound = False
         if not is_sound:
             raise DamagedFileError(f"{path}: damaged: its layers do not make a network.")
         return policy
+
+
+def upgraded(spec: dict[str, Any]) -> dict[str, Any]:
+    """A stored spec of any format, in today's."""
+    return _FORMAT_1_SPEC | dict(spec)
 
 
 def first_difference(stored: dict[str, Any], wanted: dict[str, Any]) -> str | None:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uavel.agents.policy import first_difference
+from uavel.agents.policy import first_difference, upgraded
 from uavel.agents.pools import Layout, Pools
 from uavel.errors import InputError
 from uavel.kernels import Array
 from uavel.storage import DamagedFileError, load_state, save_state
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Recording(NamedTuple):
@@ -23,13 +23,15 @@ class Recording(NamedTuple):
     following: Array
     terminal: Array  # a crash or an arrival
     ended: Array  # the next row does not follow on from this one
+    images: Array | None = None
+    following_images: Array | None = None
 
     def save(self, path: Path, spec: dict[str, Any]) -> None:
         save_state(path, "recording", FORMAT, {"spec": spec, "steps": self._asdict()})
 
 
-def read_demonstrations(path: Path, spec: dict[str, Any], layout: Layout) -> Array:
-    """The pool rows of a recording, or of every recording in a folder or in its `recordings` folder."""
+def read_demonstrations(path: Path, spec: dict[str, Any], layout: Layout) -> Pools:
+    """An expert pool of a recording, or of every recording in a folder or in its `recordings` folder."""
     files = sorted(path.glob("recordings/*.npz")) or sorted(path.glob("*.npz")) if path.is_dir() else [path]
     if not files or not files[0].is_file():
         raise InputError(f"agent.recordings: there is no recording at {path}. Press R in move_around to make one.")
@@ -38,27 +40,34 @@ def read_demonstrations(path: Path, spec: dict[str, Any], layout: Layout) -> Arr
     expert, not_lost = np.array([1]), np.array([False])
     for recording in recordings:
         for row in range(len(recording.ended)):
-            pools.add(expert, *Recording(*(column[row : row + 1] for column in recording)), not_lost)
-    return pools.rows(1)
+            step = Recording._make(None if column is None else column[row : row + 1] for column in recording)
+            pools.add(expert, *step[:6], not_lost, step.images, step.following_images)
+    return pools
 
 
 def _load(path: Path, spec: dict[str, Any], layout: Layout) -> Recording:
     state = load_state(path, "recording", FORMAT)
     widths = (layout.observation_size, layout.action_size, layout.term_count, layout.observation_size)
     try:
-        if key := first_difference(state["spec"], spec):
+        if key := first_difference(stored := upgraded(state["spec"]), spec):
             raise InputError(
-                f"{path}: it was recorded with {key}={state['spec'].get(key)}, and this config has {spec.get(key)}. "
+                f"{path}: it was recorded with {key}={stored.get(key)}, and this config has {spec.get(key)}. "
                 "Set the key back, or record again."
             )
         steps = Recording(**state["steps"])
         values = [np.array(column, np.float32) for column in steps[:4]]
-        terminal, ended = (np.array(column, bool) for column in steps[4:])
+        terminal, ended = (np.array(column, bool) for column in steps[4:6])
         shapes = [(len(ended), width) for width in widths] + [ended.shape[:1]] * 2
-        is_sound = [column.shape for column in steps] == shapes and all(np.isfinite(each).all() for each in values)
+        is_sound = [column.shape for column in steps[:6]] == shapes and all(np.isfinite(each).all() for each in values)
+        for images in steps[6:] if layout.image_shape else ():
+            is_sound &= images is not None and (images.dtype, images.shape[1:], len(images)) == (
+                np.uint8,
+                layout.image_shape,
+                len(ended),
+            )
         ended[-1] = True
     except (KeyError, TypeError, ValueError, IndexError, AttributeError):
         is_sound = False
     if not is_sound:
         raise DamagedFileError(f"{path}: damaged: its steps do not match its own spec.")
-    return Recording(values[0], values[1], values[2], values[3], terminal, ended)
+    return Recording(values[0], values[1], values[2], values[3], terminal, ended, steps.images, steps.following_images)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from uavel.config.schema import Schedule
+from uavel.config.learning import Schedule
 
 
 @dataclass

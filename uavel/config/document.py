@@ -27,19 +27,19 @@ class Document:
     source: str
     data: dict[str, Any]
     lines: dict[KeyPath, int] = field(default_factory=dict)
-    overridden: list[KeyPath] = field(default_factory=list)
+    overridden: dict[KeyPath, str] = field(default_factory=dict)  # and where each override was written
 
-    def override(self, key: str, value: Any) -> None:
+    def override(self, key: str, value: Any, place: str = "command line") -> None:
         """Sets a dotted key, as the command line does."""
         *parents, leaf = path = tuple(part.strip().lower() for part in key.split("."))
         if len(path) > MAX_DEPTH:
-            raise InputError(f"command line: a key may have at most {MAX_DEPTH} parts.")
+            raise InputError(f"{place}: a key may have at most {MAX_DEPTH} parts.")
         node = self.data
         for parent in parents:
             child = node.get(parent)
             node[parent] = node = dict(child) if isinstance(child, dict) else {}  # copied: aliases share
         node[leaf] = value
-        self.overridden.append(path)
+        self.overridden[path] = place
 
     def is_overridden(self, path: KeyPath) -> bool:
         return any(path[: len(key)] == key for key in self.overridden)
@@ -47,11 +47,10 @@ class Document:
     def problem(self, path: KeyPath, message: str) -> InputError:
         """An error that names the file, the line and the key."""
         stated = next((path[:end] for end in range(len(path), 0, -1) if path[:end] in self.lines), None)
-        made_by_override = stated != path and any(key[: len(path)] == path for key in self.overridden)
-        if self.is_overridden(path) or (path and made_by_override):
-            place = "command line"
-        else:
-            place = f"{self.source}, line {self.lines[stated]}" if stated else self.source
+        causes = [place for key, place in self.overridden.items() if path[: len(key)] == key]
+        if not causes and path and stated != path:  # then an override may have made the section
+            causes = [place for key, place in self.overridden.items() if key[: len(path)] == path]
+        place = causes[-1] if causes else f"{self.source}, line {self.lines[stated]}" if stated else self.source
         return InputError(": ".join(filter(None, (place, dotted(path), message))))
 
 

@@ -36,6 +36,8 @@ def _default(field: FieldInfo) -> str:
         return "unset"
     if isinstance(value, Section):
         value = value.model_dump()
+    elif isinstance(value, tuple) and isinstance(value[0], Section):
+        value = [item.model_dump(exclude_unset=True) for item in value]
     elif isinstance(value, dict):
         value = {name: {} for name in value}
     return f"""`{json.dumps(value).replace('"', "")}`"""

@@ -3,7 +3,7 @@
 import contextlib
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 
 class KeyProblem(ValueError):
@@ -51,6 +51,11 @@ def _as_pair(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else (value, value)
 
 
+def as_list(value: Any) -> Any:
+    """One item needs no brackets."""
+    return [value] if isinstance(value, str) else value or ()
+
+
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
     if pair[0] > pair[1]:
         raise ValueError("put the lower value first")
@@ -59,12 +64,16 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
 
 LONGEST = 1e7  # metres
 
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,40}$")]
+Text = Annotated[str, StringConstraints(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
+Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Whole = Annotated[int, BeforeValidator(_whole)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Coordinate = Annotated[float, Field(ge=-LONGEST, le=LONGEST)]
 Length = Annotated[float, Field(ge=1e-3, le=LONGEST)]
 Margin = Annotated[float, Field(ge=0, le=LONGEST)]
+Weight = Annotated[float, Field(ge=-1e6, le=1e6)]
 Point = tuple[Coordinate, Coordinate, Coordinate]
 
 # A span is [low, high], or one number for both.

@@ -10,6 +10,7 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 IS_INSTALLED = (_PACKAGE / "shipped").is_dir()  # from a wheel; else this is a clone
 ROOT = _PACKAGE / "shipped" if IS_INSTALLED else _PACKAGE.parent
 CONFIGS, ENVIRONMENTS, POLICIES = ROOT / "configs", ROOT / "environments", ROOT / "policies"
+SWEEPS = CONFIGS / "sweeps"
 
 
 def find_yaml(name: str, what: str, bases: Sequence[Path], folders: Sequence[Path]) -> Path:
@@ -29,10 +30,10 @@ def find_yaml(name: str, what: str, bases: Sequence[Path], folders: Sequence[Pat
 def copy_for_editing(target: Path) -> tuple[list[Path], list[Path]]:
     """Copies the shipped configs and worlds. Returns the files written, and those left as they were."""
     written, kept = [], []
-    for folder in (CONFIGS, ENVIRONMENTS):
-        (target / folder.name).mkdir(parents=True, exist_ok=True)
+    for folder in (CONFIGS, SWEEPS, ENVIRONMENTS):
+        (target / folder.relative_to(ROOT)).mkdir(parents=True, exist_ok=True)
         for source in sorted(folder.glob("*.yaml")):
-            copy = target / folder.name / source.name
+            copy = target / folder.relative_to(ROOT) / source.name
             if copy.exists():
                 kept.append(copy)
             else:

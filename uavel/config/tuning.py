@@ -1,10 +1,22 @@
 """The keys that can change while a run goes on."""
 
-from uavel.config.schema import Config, RewardConfig, Schedule
+from uavel.config.learning import Schedule
+from uavel.config.schema import Config
+from uavel.config.task import RewardConfig
 
 LEARNING_KEYS = tuple(
     f"agent.{name}"
-    for name in ("actor_learning_rate", "critic_learning_rate", "gamma", "actor_tau", "critic_tau", "noise", "eta", "k")
+    for name in (
+        "actor_learning_rate",
+        "critic_learning_rate",
+        "gamma",
+        "actor_tau",
+        "critic_tau",
+        "noise",
+        "epsilon",
+        "eta",
+        "k",
+    )
 )
 REWARD_KEYS = tuple(f"task.reward.{name}" for name in RewardConfig.model_fields)
 LIVE_KEYS = (

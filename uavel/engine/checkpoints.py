@@ -6,12 +6,13 @@ from typing import Any
 
 from uavel.agents.policy import first_difference
 from uavel.config.schema import Config
+from uavel.engine.migrations import upgraded_checkpoint
 from uavel.engine.setup import experts_of
 from uavel.errors import InputError, RunError
 from uavel.storage import DamagedFileError, State, load_state, save_state
-from uavel.tasks.reach import recording_spec
+from uavel.tasks.spec import recording_spec
 
-FORMAT = 1
+FORMAT = 2
 KEPT = 2
 
 
@@ -19,6 +20,8 @@ def fixed_keys(config: Config) -> dict[str, Any]:
     """The keys that the networks, the pools and the random streams are built on."""
     keys = ["mode", "seed"]
     keys += [f"agent.{key}" for key in ("type", "hidden", "twin_critics", "n_step", "pool_size", "recordings")]
+    keys += ["agent.frozen_layers"] + ["agent.convolutions"] * bool(config.task.images)
+    keys += ["agent.duelling", *(f"agent.actions.{axis}" for axis in "xyz")] * (config.agent.type == "dqn")
     keys += [f"agent.experts.{name}.{key}" for name in experts_of(config) for key in ("pool_size", "memory")]
     values = config.flat()
     return recording_spec(config) | {"agent.experts": list(experts_of(config))} | {key: values[key] for key in keys}
@@ -39,7 +42,7 @@ def load_checkpoint(folder: Path, config: Config, say: Callable[[str], None]) ->
     """The newest that is whole, or None if the run never wrote one."""
     for path in _listed(folder):
         try:
-            state = load_state(path, "checkpoint", FORMAT)
+            state = upgraded_checkpoint(load_state(path, "checkpoint", FORMAT))
         except DamagedFileError:
             say(f"{path} is damaged: trying the checkpoint before it.")
             continue

@@ -7,69 +7,25 @@ from typing import Any
 import numpy as np
 
 from uavel.engine.pilots import Pilot
-from uavel.tasks.env import Env, Episode
+from uavel.tasks.env import Env, Episode, Step
 
 BATCH = 256  # drones at once
-CELL = 2.0  # m
 _Z95 = 1.959964
 
 
-def fly_episodes(
-    env: Env, pilot: Pilot, count: int, after_step: Callable[[list[Episode]], None] | None = None
-) -> list[Episode]:
+def fly_episodes(env: Env, pilot: Pilot, count: int, after_step: Callable[[Step], None] | None = None) -> list[Episode]:
     """Flies `count` episodes of a new Env, each to its end: stopping at the first to finish would favour short ones."""
     episodes: list[Episode] = []
     while env.active.any():
         step = env.step(pilot())
         episodes += step.episodes
         if after_step:
-            after_step(step.episodes)
+            after_step(step)
         if step.episodes:
             count += sum(episode.outcome == "lost" for episode in step.episodes)  # others are flown in their place
-            env.reset(step.ended & (np.cumsum(step.ended) <= count - env.started))
-    return sorted(episodes, key=lambda episode: episode.number)
-
-
-class CellCounter:
-    """Counts the distinct ground cells that each episode starts a step in, or ends in."""
-
-    def __init__(self, env: Env) -> None:
-        self._env = env
-        self._visited: list[set[complex]] = [set() for _ in range(env.drones)]
-        self.counts: list[int] = []
-
-    def watching(self, pilot: Pilot) -> Pilot:
-        def act() -> Any:
-            self._visit(np.flatnonzero(self._env.active).tolist())
-            return pilot()
-
-        return act
-
-    def close(self, episodes: list[Episode]) -> None:
-        self._visit([episode.drone for episode in episodes])
-        for episode in episodes:
-            if episode.outcome != "lost":
-                self.counts.append(len(self._visited[episode.drone]))
-            self._visited[episode.drone].clear()
-
-    def _visit(self, drones: list[int]) -> None:
-        cells = self._env.readings.position[drones] // CELL
-        for drone, cell in zip(drones, (cells[:, 0] + 1j * cells[:, 1]).tolist(), strict=True):
-            self._visited[drone].add(cell)
-
-
-def evaluate(
-    env: Env, pilot: Pilot, count: int, watch: Callable[[list[Episode]], None] = lambda ended: None
-) -> dict[str, Any]:
-    """`watch` is given the episodes that each step ends."""
-    cells = CellCounter(env)
-
-    def after_step(ended: list[Episode]) -> None:
-        watch(ended)
-        cells.close(ended)
-
-    episodes = fly_episodes(env, cells.watching(pilot), count, after_step)
-    return scores(episodes) | {"cells": float(np.mean(cells.counts))}
+            idle, wanted = env.idle, count - env.started
+            env.reset(idle & (np.cumsum(idle) <= wanted + -wanted % env.platform.team))
+    return sorted(episodes, key=lambda episode: episode.number)[:count]  # the last team may have had more
 
 
 def scores(episodes: Sequence[Episode]) -> dict[str, Any]:
@@ -86,11 +42,17 @@ def scores(episodes: Sequence[Episode]) -> dict[str, Any]:
         "collision": mean(lambda episode: episode.outcome == "collision"),
         "timeout": mean(lambda episode: episode.outcome == "timeout"),
         "success_ci95": wilson_interval(success, len(flown)),
-        "spl": mean(lambda e: e.straight / max(e.distance, e.straight, 1e-9) if e.outcome == "success" else 0),
+        "spl": mean(spl),
         "mean_speed": mean(lambda episode: episode.distance / episode.seconds),
         "mean_altitude": mean(lambda episode: episode.altitude),
         "distance": mean(lambda episode: episode.distance),
+        "cells": mean(lambda episode: episode.cells),
     }
+
+
+def spl(episode: Episode) -> float:
+    """Success, weighted by straight-line over flown distance."""
+    return episode.straight / max(episode.distance, episode.straight, 1e-9) * (episode.outcome == "success")
 
 
 def wilson_interval(share: float, count: int) -> list[float]:

@@ -1,4 +1,4 @@
-"""The `infer` mode: one drone flies a saved policy through worlds that training never draws."""
+"""The `infer` mode: a saved policy flies through worlds that training never draws."""
 
 from collections.abc import Callable
 from typing import Any
@@ -34,7 +34,8 @@ class Inference:
     def advance(self) -> None:
         solo, env = self._solo, self._solo.env
         solo.prepare()
-        if solo.fly(env.task.commands(self._pilot(), env.readings, env.goals)).episodes:
+        solo.fly(env.task.commands(self._pilot(), env.readings, env.goals))
+        if solo.recorder.outcome:
             self._landed(solo.recorder.flight())
 
     def handle(self, command: Command) -> None:

@@ -24,14 +24,16 @@ _TAGS = (*(f"episode/{name}" for name in _MEANS), *(f"reward/{term}" for term in
 
 
 class Journal:
-    def __init__(self, folder: Path, state: State | None) -> None:
+    def __init__(self, folder: Path, state: State | None, explores: bool) -> None:
+        self._own = ("distance", "cells") if explores else ()  # of an Episode, and of the scores
+        self._tags, self._scores = (*_TAGS, *(f"episode/{name}" for name in self._own)), (*_SCORES, *self._own)
         lengths: Lengths = state["lengths"] if state else {}
-        self._recent = state["recent"] if state else np.zeros((RECENT, len(_TAGS)))
+        self._recent = state["recent"] if state else np.zeros((RECENT, len(self._tags)))
         self._count: int = state["count"] if state else 0
         self.curves = Curves(**state["curves"]) if state else Curves(np.zeros((0, 3)), np.zeros((0, 2)))
         self._log = TextLog(folder / "train.log", lengths)
-        self._episodes = EpisodeTable(folder, lengths)
-        self._evaluations = TextLog(folder / "evaluations.csv", lengths, ("step", "updates", "seconds", *_SCORES))
+        self._episodes = EpisodeTable(folder, lengths, explores)
+        self._evaluations = TextLog(folder / "evaluations.csv", lengths, ("step", "updates", "seconds", *self._scores))
         self._charts = TensorBoardLog(folder / "tensorboard", lengths)
         self._files = (self._log, self._episodes, self._evaluations, self._charts)
 
@@ -50,12 +52,15 @@ class Journal:
                 sum(rewards) / episode.steps,
                 *flight,
                 *rewards,
+                *(getattr(episode, name) for name in self._own),
             )
             self._count += 1
 
     def means(self) -> dict[str, float]:
         """Over the last 500 episodes, by TensorBoard tag. Empty until one has ended."""
-        return dict(zip(_TAGS, self._recent[: self._count].mean(axis=0).tolist(), strict=True)) if self._count else {}
+        return (
+            dict(zip(self._tags, self._recent[: self._count].mean(axis=0).tolist(), strict=True)) if self._count else {}
+        )
 
     def iteration(self, counts: Counts, seconds: float, figures: Mapping[str, float]) -> None:
         values = {tag: value for tag, value in figures.items() if not tag.startswith(("episode/", "reward/"))}
@@ -83,11 +88,11 @@ class Journal:
     def evaluation(self, counts: Counts, seconds: float, scores: Mapping[str, Any]) -> None:
         point = (counts.steps, scores["success"])
         self.curves = self.curves._replace(evaluations=np.vstack([self.curves.evaluations, point]))
-        self._evaluations.row((counts.steps, counts.updates, seconds, *(scores[name] for name in _SCORES)))
+        self._evaluations.row((counts.steps, counts.updates, seconds, *(scores[name] for name in self._scores)))
         self.note(
             f"evaluation at step {counts.steps}: success {scores['success']:.1%} of {scores['episodes']} episodes"
         )
-        self.chart(counts.steps, {f"evaluation/{name}": scores[name] for name in _SCORES})
+        self.chart(counts.steps, {f"evaluation/{name}": scores[name] for name in self._scores})
 
     def chart(self, step: int, values: Mapping[str, float]) -> None:
         self._charts.add(step, values)

@@ -14,7 +14,7 @@ from uavel.engine.solo import Solo
 from uavel.hal.backend import YAW_RATE
 from uavel.hal.vectors import turned
 from uavel.kernels import Array
-from uavel.tasks.reach import recording_spec
+from uavel.tasks.spec import recording_spec
 
 _CLIMB = 0.5  # of the top speed
 _STARTS_HEADER = "# Start poses stored in move_around. Train from them with starts=<this file>.\nstarts:\n"
@@ -42,17 +42,18 @@ class KeyboardFlight:
         self._solo.prepare()
         env = self._solo.env
         steer, self._pressed = _either(self._held, self._pressed), Steer()
-        observation = env.observation
+        observation, image = env.observation, env.image
         # Through an action and back, so that a recording holds exactly what was flown.
-        actions = env.task.actions(self._wish(steer), env.readings, env.goals)
+        wish = np.append(self._wish(steer), [[steer.turn_left * env.platform.max_yaw_rate]], axis=1)
+        actions = env.task.actions(wish, env.readings, env.goals)
         commands = env.task.commands(actions, env.readings, env.goals)
-        commands[:, YAW_RATE] = steer.turn_left * env.platform.max_yaw_rate
+        commands[:, YAW_RATE] = wish[:, YAW_RATE]
         step = self._solo.fly(commands)
         if self._steps is not None and step.lost[0]:
             self._cut()
         elif self._steps is not None:
             columns = (observation, actions, step.terms, step.observation, step.terminal, step.ended)
-            self._steps.append([column[0] for column in columns])
+            self._steps.append([column[0] for column in (*columns, image, step.image) if column is not None])
 
     def handle(self, command: Command) -> str | None:
         match command:

@@ -1,7 +1,7 @@
 """The seam between the loop and whoever watches it: commands go in between steps, and snapshots come out."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -87,3 +87,28 @@ class Link(Protocol):
     def show(self, snapshot: Snapshot) -> None: ...
 
     def say(self, text: str, is_error: bool = False) -> None: ...
+
+
+class Unwatched:
+    """A Link with nobody at the other end."""
+
+    is_watched = False
+
+    def __init__(self, is_stopping: Callable[[], bool] = bool) -> None:
+        self._is_stopping = is_stopping
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._is_stopping()
+
+    def commands(self, wait: bool) -> list[Command]:
+        return []
+
+    def wants_snapshot(self) -> bool:
+        return False
+
+    def show(self, snapshot: Snapshot) -> None:
+        """There is nobody to show it to."""
+
+    def say(self, text: str, is_error: bool = False) -> None:
+        """Nor anybody to tell."""

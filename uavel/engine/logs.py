@@ -39,14 +39,18 @@ class TextLog:
 class EpisodeTable(TextLog):
     """episodes.csv. It holds no clock time, so the same seed gives the same file."""
 
-    def __init__(self, folder: Path, lengths: Lengths) -> None:
+    def __init__(self, folder: Path, lengths: Lengths, has_cells: bool) -> None:
+        self._has_cells = has_cells
         columns = ["episode", "step", "outcome", "return", "steps", "flight_seconds", "distance", "straight_distance"]
-        super().__init__(folder / "episodes.csv", lengths, [*columns, "mean_altitude", *(f"reward_{t}" for t in TERMS)])
+        columns += ["mean_altitude", *(f"reward_{term}" for term in TERMS), *["cells"] * has_cells]
+        super().__init__(folder / "episodes.csv", lengths, columns)
 
     def add(self, episode: Episode, step: int, weights: Array) -> None:
         rewards = (episode.terms * weights + 0.0).tolist()
         flight = (episode.steps, episode.seconds, episode.distance, episode.straight, episode.altitude)
-        self.row((episode.number, step, episode.outcome, sum(rewards), *flight, *rewards))
+        self.row(
+            (episode.number, step, episode.outcome, sum(rewards), *flight, *rewards, *[episode.cells] * self._has_cells)
+        )
 
 
 class TensorBoardLog:

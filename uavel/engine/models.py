@@ -1,23 +1,49 @@
 """Finds the policy that `infer.model` names, and makes sure that it fits the config."""
 
 from pathlib import Path
+from typing import Any
 
-from uavel.agents.policy import Layers, Policy, first_difference
+import numpy as np
+
+from uavel.agents.policy import Layers, Policy, Windows, first_difference, grid_of, windows_of
 from uavel.config import shipped
 from uavel.config.schema import Config
 from uavel.engine.run_folder import POLICY_FILE
 from uavel.engine.setup import layout_of
 from uavel.errors import InputError, suggest
-from uavel.tasks.reach import policy_spec
+from uavel.kernels import Array
+from uavel.tasks.spec import policy_spec
 
 
 def initial_actor(config: Config) -> Layers | None:
-    if config.agent.initial_policy is None:
+    agent = config.agent
+    if agent.initial_policy is None:
         return None
     policy, path = find_policy(config, "agent.initial_policy")
-    if (hidden := [len(biases) for _, biases in policy.layers[:-1]]) != list(config.agent.hidden):
-        raise InputError(f"agent.hidden: {path} has layers of {hidden}. Set this key to match them.")
+    if (policy.choices is None) == (agent.type == "dqn"):
+        raise InputError(f"agent.type: {path} was trained by {'DDPG' if agent.type == 'dqn' else 'DQN'}. Use the same.")
+    widths, depth = [len(biases) for _, biases in policy.layers], len(policy.windows)
+    stored: dict[str, Any] = {"hidden": widths[depth:-1]}
+    wanted: dict[str, Any] = {"hidden": list(agent.hidden)}
+    if depth:
+        stored["convolutions"] = _convolutions(widths, policy.windows)
+        wanted["convolutions"] = _convolutions(
+            [each.filters for each in agent.convolutions], windows_of(agent.convolutions)
+        )
+    if policy.choices is not None:
+        stored |= {"actions": _levels(policy.choices), "duelling": widths[-1] > len(policy.choices)}
+        wanted |= {"actions": _levels(grid_of(agent.actions)), "duelling": agent.duelling}
+    if key := first_difference(stored, wanted):
+        raise InputError(f"agent.{key}: {path} has {stored[key]}. Set this key to match it.")
     return policy.layers
+
+
+def _convolutions(filters: list[int], windows: Windows) -> list[dict[str, int]]:
+    return [{"filters": n, "size": size, "stride": stride} for n, (size, stride) in zip(filters, windows, strict=False)]
+
+
+def _levels(choices: Array) -> dict[str, list[float]]:
+    return {axis: np.unique(choices[:, n]).astype(float).round(6).tolist() for n, axis in enumerate("xyz")}
 
 
 def find_policy(config: Config, key: str = "infer.model") -> tuple[Policy, Path]:
@@ -62,6 +88,12 @@ def _misfit(policy: Policy, config: Config) -> str | None:
             f"it was trained with {key}={policy.spec.get(key)}, and this config has {wanted.get(key)}. "
             "Set the key back, or train a policy for it."
         )
-    if (policy.layers[0][0].shape[1], len(policy.layers[-1][1])) != (layout.observation_size, layout.action_size):
-        return "damaged: its layers do not match its own spec."
-    return None
+    image = np.zeros((1, *layout.image_shape), np.uint8) if layout.image_shape else None
+    try:
+        is_sound = policy.act(np.zeros((1, layout.observation_size), np.float32), image).shape == (
+            1,
+            layout.action_size,
+        )
+    except (ValueError, IndexError, TypeError, AttributeError):
+        is_sound = False
+    return None if is_sound else "damaged: its layers do not match its own spec."

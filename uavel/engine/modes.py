@@ -10,17 +10,19 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
+from uavel.agents.policy import Policy
 from uavel.config.config_file import ConfigFile
 from uavel.config.schema import Config
 from uavel.engine import evaluation
 from uavel.engine.checkpoints import load_checkpoint
-from uavel.engine.flight import Flight, FlightRecorder
+from uavel.engine.flight import Flight
 from uavel.engine.inference import Inference
 from uavel.engine.keyboard_flight import KeyboardFlight
 from uavel.engine.link import Link, Snapshot
 from uavel.engine.loop import Session, run_loop
 from uavel.engine.models import find_policy, initial_actor
 from uavel.engine.pilots import BASELINES, Pilot, policy_pilot
+from uavel.engine.recorder import FlightRecorder
 from uavel.engine.run_folder import RunFolder
 from uavel.engine.setup import check_training_memory, demonstrations_of, open_env, open_world
 from uavel.engine.solo import Solo
@@ -28,8 +30,8 @@ from uavel.errors import InputError, SimulatorError, StoppedError
 from uavel.hal.backend import Surroundings
 from uavel.hal.factory import backend_files, check_backend
 from uavel.storage import write_text
-from uavel.tasks.env import Env, Episode, Worlds
-from uavel.world.missions import Missions
+from uavel.tasks.env import Env, Episode, Step, Worlds
+from uavel.world.missions import Mission, Missions
 from uavel.world.world import World
 
 _QUIET_SECONDS = 5.0  # an evaluation that is over sooner shows no progress
@@ -58,15 +60,15 @@ class _Run(contextlib.ExitStack):
         self.callback(env.backend.close)
         return env
 
-    def open_test(self, pilot_name: str, drones: int) -> tuple[Env, Pilot]:
+    def open_test(self, pilot_name: str, drones: int) -> tuple[Env, Pilot, Policy | None]:
         world = open_world(self._config)
         if pilot_name != "policy":
             env = self.open_env(world, drones, Worlds.TEST)
-            return env, BASELINES[pilot_name](env, self._config)
+            return env, BASELINES[pilot_name](env, self._config), None
         policy, path = find_policy(self._config)
         self._link.say(f"Policy: {path}")
         env = self.open_env(world, drones, Worlds.TEST)
-        return env, policy_pilot(env, policy)
+        return env, policy_pilot(env, policy), policy
 
     def fly(self, session: Session, file: ConfigFile | None) -> Result:
         self.callback(session.close)
@@ -96,7 +98,7 @@ def train(config: Config, link: Link, file: ConfigFile | None = None, resume: Pa
         check_training_memory(config, world)
         head_start = ([], None) if checkpoint else (demonstrations_of(config), initial_actor(config))
         link.say("Preparing the simulator (the first run ever also compiles it)…")
-        env = run.open_env(world, config.train.worlds, Worlds.TRAINING)
+        env = run.open_env(world, config.train.worlds * config.team, Worlds.TRAINING)
         link.say(f"Loading TensorFlow. The run is in {run.folder.path}")
         if link.is_watched:
             link.show(Snapshot(config, run.folder.path, {}, FlightRecorder(env).flight()))
@@ -115,8 +117,8 @@ def train(config: Config, link: Link, file: ConfigFile | None = None, resume: Pa
 
 def infer(config: Config, link: Link, file: ConfigFile | None, landed: Callable[[RunFolder, Flight], None]) -> Result:
     with _Run(config, link) as run:
-        env, pilot = run.open_test("policy", 1)
-        solo = Solo(config, env, run.folder, link.is_watched)
+        env, pilot, policy = run.open_test("policy", 1)
+        solo = Solo(config, env, run.folder, link.is_watched, policy)
         return run.fly(Inference(solo, pilot, link.is_watched, functools.partial(landed, run.folder)), file)
 
 
@@ -129,22 +131,35 @@ def move_around(config: Config, link: Link, file: ConfigFile | None = None) -> R
 
 
 def evaluate(config: Config, pilot_name: str, episodes: int, link: Link) -> dict[str, Any]:
-    """It makes no run folder. A simulator that it launches gets a temporary one."""
+    return evaluation.scores(fly_test(config, pilot_name, episodes, link)[0])
+
+
+def fly_test(
+    config: Config, pilot_name: str, episodes: int, link: Link, recorded: int = 0
+) -> tuple[list[Episode], list[Flight]]:
+    """The first episodes of the test set, and the flights of the first `recorded` teams.
+
+    It makes no run folder. A simulator that it launches gets a temporary one.
+    """
     with _Run(config, link) as run, threadpool_limits(1):
         scratch = Path(run.enter_context(tempfile.TemporaryDirectory(prefix="uavel")))
         run.surroundings = run.surroundings._replace(folder=lambda: scratch)
-        env, pilot = run.open_test(pilot_name, min(episodes, evaluation.BATCH))
+        env, pilot, _ = run.open_test(pilot_name, min(episodes, evaluation.BATCH))
+        recorders = [FlightRecorder(env, drone=drone) for drone in range(0, env.drones, config.team)[:recorded]]
         began = time.monotonic()
         flown: list[Episode] = []
 
-        def watch(ended: list[Episode]) -> None:
+        def watch(step: Step) -> None:
             run.surroundings.check_for_stop()
-            flown.extend(episode for episode in ended if episode.outcome != "lost")
-            if ended and flown and (spent := time.monotonic() - began) > _QUIET_SECONDS and link.wants_snapshot():
-                done, steps = len(flown) / episodes, sum(episode.steps for episode in flown)
+            for recorder in recorders:
+                recorder.follow(step)
+            flown.extend(episode for episode in step.episodes if episode.outcome != "lost")
+            spent = time.monotonic() - began
+            if step.episodes and flown and spent > _QUIET_SECONDS and link.wants_snapshot():
+                done, steps = min(len(flown) / episodes, 1), sum(episode.steps for episode in flown)
                 link.show(Snapshot(config, scratch, {"steps": steps}, None, done, spent * (1 - done) / done))
 
-        return evaluation.evaluate(env, pilot, episodes, watch)
+        return evaluation.fly_episodes(env, pilot, episodes, watch), [recorder.flight() for recorder in recorders]
 
 
 def check(config: Config, say: Callable[[str], None]) -> None:
@@ -156,9 +171,13 @@ def check(config: Config, say: Callable[[str], None]) -> None:
         initial_actor(config)
     if config.mode == "infer":
         say(f"Policy: {find_policy(config)[1]}")
-    missions = Missions(world, 1, config.drone.radius)
+    missions = Missions(world, config.team, config.drone.radius, config.team)
+    team: list[Mission] = []
     missions.check_reach(config.drone.max_speed)
-    missions.draw(0, config.seed)
+    for drone in range(config.team):
+        team.append(missions.draw(drone, config.seed + drone, team))
+    if world.file.changing:
+        missions.plans(config.seed, team)
     size = " × ".join(f"{side:,.6g}" for side in (world.bounds[1] - world.bounds[0]).round(1))
     say(f"World: {world.document.source}, {size} m, with room for a start and a goal.")
     check_backend(config, Surroundings(Path, say, lambda: None))

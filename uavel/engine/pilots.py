@@ -6,7 +6,9 @@ import numpy as np
 
 from uavel.agents.expert import Expert
 from uavel.agents.policy import Policy
-from uavel.config.schema import Config, ExpertConfig
+from uavel.config.learning import ExpertConfig
+from uavel.config.schema import Config
+from uavel.hal.backend import Goals
 from uavel.hal.vectors import length
 from uavel.kernels import Array
 from uavel.tasks.env import Env
@@ -15,7 +17,7 @@ Pilot = Callable[[], Array]  # the next actions for the Env that it was made for
 
 
 def policy_pilot(env: Env, policy: Policy) -> Pilot:
-    return lambda: policy.act(env.observation)
+    return lambda: policy.act(env.observation, env.image)
 
 
 def expert_pilot(env: Env, config: Config) -> Pilot:
@@ -23,26 +25,27 @@ def expert_pilot(env: Env, config: Config) -> Pilot:
     random = np.random.default_rng(config.seed)
 
     def act() -> Array:
-        expert.sense(env.readings, env.goals, env.fresh)
-        return expert_actions(expert, env, env.active, random)
+        goals = env.task.waypoints(env.readings, env.goals)
+        expert.sense(env.readings, goals, env.fresh)
+        return expert_actions(expert, env, goals, env.active, random)
 
     return act
 
 
-def expert_actions(expert: Expert, env: Env, mask: Array, random: np.random.Generator) -> Array:
+def expert_actions(expert: Expert, env: Env, goals: Goals, mask: Array, random: np.random.Generator) -> Array:
     """[drones, action]; only the rows in `mask` mean anything."""
     commands = np.zeros((env.drones, 3))
-    commands[mask] = expert.plan(np.flatnonzero(mask), env.readings, env.goals, random)
+    commands[mask] = expert.plan(np.flatnonzero(mask), env.readings, goals, random)
     return env.task.actions(commands, env.readings, env.goals)
 
 
 def straight_pilot(env: Env, config: Config) -> Pilot:
-    """Makes for the goal at top speed, blind."""
+    """Makes for the goal or, with none, straight ahead: at top speed, and blind."""
     platform = env.platform
 
     def act() -> Array:
-        to_goal = env.goals.position - env.readings.position
-        commands = to_goal * (platform.max_speed / np.maximum(length(to_goal), 1e-9))[:, None]
+        way = env.task.course(env.readings, env.goals)
+        commands = way * (platform.max_speed / np.maximum(length(way), 1e-9))[:, None]
         if not platform.commands_velocity:
             commands = (commands - env.readings.velocity) / platform.period
             commands /= np.maximum(length(commands) / platform.command_limit, 1)[:, None]

@@ -1,5 +1,6 @@
 """The folder that holds everything a run makes."""
 
+import contextlib
 import itertools
 import json
 import re
@@ -26,27 +27,15 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.policy, self.checkpoints, self.plots = path / POLICY_FILE, path / "checkpoints", path / "plots"
-        self.starts = path / "starts.yaml"
+        self.starts, self.last_policy = path / "starts.yaml", path / "policy_last.npz"
+        self.flights = path / "flights"
         self._lock = filelock.FileLock(path / ".lock", blocking=False, thread_local=False)
 
     @staticmethod
     def create(config: Config) -> "RunFolder":
         """Always a new folder."""
         world = re.sub(r"\W+", "_", Path(config.environment).stem)[:40]
-        name = f"{time.strftime('%Y-%m-%d_%H%M%S')}_{config.mode}_{world}"
-        output = Path(config.output).expanduser()
-        try:
-            output.mkdir(parents=True, exist_ok=True)
-            for copy in itertools.count(1):
-                path = output / (name if copy == 1 else f"{name}_{copy}")
-                try:
-                    path.mkdir()
-                    break
-                except FileExistsError:
-                    continue
-        except OSError as error:
-            raise InputError(f"output: cannot make a folder in {output} ({error.strerror}). Name another.") from None
-        folder = RunFolder(path)
+        folder = RunFolder(new_folder(Path(config.output).expanduser(), f"{config.mode}_{world}"))
         folder.write_config(config)
         if config.mode == "train":
             folder.checkpoints.mkdir()
@@ -65,8 +54,29 @@ class RunFolder:
     def write_config(self, config: Config) -> None:
         write_text(self.path / CONFIG_FILE, to_yaml(config))
 
+    def read_summary(self) -> dict[str, Any]:
+        """Empty until the run has ended or been stopped."""
+        try:
+            return dict(json.loads((self.path / "summary.json").read_bytes()))
+        except (OSError, ValueError, TypeError, RecursionError):
+            return {}
+
     def write_summary(self, summary: dict[str, Any]) -> None:
         write_text(self.path / "summary.json", json.dumps({"format": 1} | summary, indent=2) + "\n")
+
+
+def new_folder(output: Path, name: str) -> Path:
+    """Named for the present time, and never one that is there already."""
+    name = f"{time.strftime('%Y-%m-%d_%H%M%S')}_{name}"
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        for copy in itertools.count(1):
+            with contextlib.suppress(FileExistsError):
+                (path := output / (name if copy == 1 else f"{name}_{copy}")).mkdir()
+                break
+    except OSError as error:
+        raise InputError(f"output: cannot make a folder in {output} ({error.strerror}). Name another.") from None
+    return path
 
 
 def config_file_of(name: str | None, overrides: Sequence[str]) -> ConfigFile:

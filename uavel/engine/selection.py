@@ -15,10 +15,11 @@ from uavel.hal.backend import Surroundings
 from uavel.hal.factory import open_backend
 from uavel.storage import State
 from uavel.tasks.env import Worlds
-from uavel.tasks.reach import policy_spec
+from uavel.tasks.spec import policy_spec
 from uavel.world.world import World
 
-_USUAL, _USUAL_WHEN_SLOW = (500_000, 400), (5000, 10)  # steps between evaluations, and episodes in each
+# Steps between evaluations, and episodes in each.
+_USUAL, _USUAL_WHEN_COSTLY, _USUAL_WHEN_SLOW = (500_000, 400), (500_000, 100), (5000, 10)
 
 
 class Selection:
@@ -26,11 +27,14 @@ class Selection:
         self._trainer, self._folder, self._around = trainer, folder, surroundings
         config, env = trainer.config, trainer.explorer.env
         self.is_slow = env.platform.is_exclusive  # it borrows the training drones, which fly in real time
-        every, episodes = _USUAL_WHEN_SLOW if self.is_slow else _USUAL
+        self._has_goal = env.task.has_goal
+        is_costly = bool(config.task.images) or not self._has_goal
+        every, episodes = _USUAL_WHEN_SLOW if self.is_slow else _USUAL_WHEN_COSTLY if is_costly else _USUAL
         self.every, self._episodes = (config.train.evaluate_every or every, config.train.evaluate_episodes or episodes)
         drones = min(self._episodes, evaluation.BATCH)
         self._backend = env.backend if self.is_slow else open_backend(config, world, drones, surroundings)
         self._arena = f"{config.backend.type} {world.fingerprint()}"  # scores from another do not compare
+        self._arena += f" in teams of {config.team}" * (config.team > 1)
         self.best: Policy | None = None  # of the periodic evaluations
         self._scored_at = 0
 
@@ -41,6 +45,8 @@ class Selection:
     def conclude(self, report: Callable[[dict[str, Any]], None] | None) -> Policy | None:
         """Gives the last actor its chance too; with no `report`, unscored. The state stays as it is."""
         counts, best = self._trainer.counts, self.best
+        if counts.updates:
+            self._actor().save(self._folder.last_policy)
         if counts.updates and self._scored_at != counts.steps:
             best = self._better(report) if report else best or self._actor()
         if best:
@@ -69,13 +75,17 @@ class Selection:
         """As yet unscored."""
         config, counts = self._trainer.config, self._trainer.counts
         about = {"seed": config.seed, "steps": counts.steps, "updates": counts.updates, "validation": None}
-        return Policy(self._trainer.actor, policy_spec(config), about)
+        return dataclasses.replace(self._trainer.policy, spec=policy_spec(config), about=about)
 
     def _better(self, report: Callable[[dict[str, Any]], None]) -> Policy:
         env, actor = env_over(self._backend, self._trainer.config, Worlds.VALIDATION), self._actor()
         may_stop = (lambda _: self._around.check_for_stop()) if self.is_slow else None
         scores = evaluation.scores(evaluation.fly_episodes(env, policy_pilot(env, actor), self._episodes, may_stop))
         report(scores)
-        if self.best and self.best.about["validation"]["success"] > scores["success"]:
+        if self.best and self._merit(self.best.about["validation"]) > self._merit(scores):
             return self.best
         return dataclasses.replace(actor, about=actor.about | {"validation": scores})
+
+    def _merit(self, scores: dict[str, Any]) -> float:
+        """Hovering would survive `explore`, so there cells count too: a point of success weighs about 4 % of them."""
+        return scores["success"] if self._has_goal else scores["cells"] * (0.05 + scores["success"]) ** 4

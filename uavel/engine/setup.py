@@ -1,19 +1,23 @@
 """Builds what a config describes, and refuses what would not fit in memory."""
 
+import math
 from pathlib import Path
 
-from uavel.agents.pools import Layout
+from uavel.agents.frames import MOST_FRAMES
+from uavel.agents.pools import Layout, Pools, most_frames
 from uavel.agents.recordings import read_demonstrations
+from uavel.config.learning import ExpertConfig
 from uavel.config.loading import world_path
-from uavel.config.schema import Config, ExpertConfig
+from uavel.config.schema import Config
 from uavel.errors import InputError
 from uavel.hal.backend import Backend, Surroundings
 from uavel.hal.factory import open_backend
 from uavel.hal.platform import blank_sensors
-from uavel.kernels import Array
+from uavel.tasks.controls import ACTION_SIZE
 from uavel.tasks.env import Env, Worlds
-from uavel.tasks.reach import ACTION_SIZE, Reach, observation_size, recording_spec
 from uavel.tasks.rewards import TERMS
+from uavel.tasks.senses import image_shape
+from uavel.tasks.spec import TASKS, observation_size, recording_spec
 from uavel.world import shapes
 from uavel.world.world import World, load_world
 
@@ -22,11 +26,12 @@ MAX_WORKING_BYTES = 2 * 2**30
 
 
 def open_world(config: Config) -> World:
-    return load_world(world_path(config), Path(config.starts) if config.starts else None)
+    world = load_world(world_path(config), Path(config.starts) if config.starts else None)
+    return world if TASKS[config.task.type].has_goal else world.for_exploring()
 
 
 def open_env(config: Config, world: World, drones: int, worlds: Worlds, surroundings: Surroundings) -> Env:
-    """The caller closes its backend."""
+    """`drones` is rounded up to whole teams. The caller closes its backend."""
     is_free_flight = config.mode == "move_around" and worlds == Worlds.TRAINING
     backend = open_backend(
         config, world, drones, surroundings, training=worlds == Worlds.TRAINING and not is_free_flight
@@ -39,34 +44,38 @@ def open_env(config: Config, world: World, drones: int, worlds: Worlds, surround
 
 
 def env_over(backend: Backend, config: Config, worlds: Worlds, timed: bool = True) -> Env:
-    return Env(backend, Reach(config.task, backend.platform), config.seed, worlds, timed)
+    return Env(backend, TASKS[config.task.type](config, backend.platform), config.seed, worlds, timed)
 
 
 def experts_of(config: Config) -> dict[str, ExpertConfig]:
-    return config.agent.experts if config.agent.type == "mep_ddpg" else {}
+    return {} if config.agent.type == "ddpg" else config.agent.experts
 
 
 def layout_of(config: Config) -> Layout:
-    return Layout(observation_size(config.task, config.lidar.rays), ACTION_SIZE, len(TERMS), config.agent.n_step)
+    return Layout(observation_size(config), ACTION_SIZE, len(TERMS), config.agent.n_step, image_shape(config))
 
 
 def pool_sizes(config: Config) -> list[int]:
     return [config.agent.pool_size, *(expert.pool_size for expert in experts_of(config).values())]
 
 
-def demonstrations_of(config: Config) -> list[Array]:
+def demonstrations_of(config: Config) -> list[Pools]:
     spec, layout = recording_spec(config), layout_of(config)
     return [read_demonstrations(Path(name), spec, layout) for name in config.agent.recordings]
 
 
 def check_training_memory(config: Config, world: World) -> None:
-    row = 4 * layout_of(config).width
-    each_world = 8 * (shapes.WIDTH + 1) * world.capacity * world.is_random + row * config.agent.n_step
-    each_world += 3 * sum(values.nbytes for values in blank_sensors(config, 1).values())
+    layout, transitions = layout_of(config), sum(pool_sizes(config))
+    row = 4 * layout.width + 2 * math.prod(layout.image_shape or (0,))
+    each_drone = row * config.agent.n_step + 3 * sum(values.nbytes for values in blank_sensors(config, 1).values())
     for expert in experts_of(config).values():
-        each_world += 12 * config.lidar.rays * expert.memory + 40 * expert.iterations
+        each_drone += 12 * config.lidar.rays * expert.memory + 40 * expert.iterations
+    each_world = 8 * (shapes.WIDTH + 1) * world.capacity * world.is_random + 300 * world.file.changing
+    each_world += each_drone * config.team
+    if layout.image_shape and most_frames(transitions, config.train.worlds * config.team, layout.n_step) >= MOST_FRAMES:
+        raise InputError(f"agent.pool_size: the pools hold at most about {MOST_FRAMES // 2:,} images. Lower it.")
     needs = [
-        ("agent.pool_size", "the pools", row * sum(pool_sizes(config)), MAX_POOL_BYTES),
+        ("agent.pool_size", "the pools", row * transitions, MAX_POOL_BYTES),
         (
             "train.updates",
             "an iteration's batches",

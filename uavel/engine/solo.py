@@ -1,11 +1,12 @@
-"""One drone flying episode after episode, at the pace of whoever watches. `infer` and `move_around` are built on it."""
+"""One world flown episode after episode, at the pace of whoever watches. `infer` and `move_around` are built on it."""
 
 import math
 
+from uavel.agents.policy import Policy
 from uavel.config.schema import Config
-from uavel.engine.flight import FlightRecorder
 from uavel.engine.link import Command, NextFlight, Pace, Snapshot
 from uavel.engine.logs import EpisodeTable
+from uavel.engine.recorder import FlightRecorder
 from uavel.engine.run_folder import RunFolder
 from uavel.kernels import Array
 from uavel.tasks.env import Env, Episode, Step
@@ -13,11 +14,15 @@ from uavel.tasks.rewards import reward_weights
 
 
 class Solo:
-    def __init__(self, config: Config, env: Env, folder: RunFolder, is_watched: bool) -> None:
+    def __init__(
+        self, config: Config, env: Env, folder: RunFolder, is_watched: bool, policy: Policy | None = None
+    ) -> None:
         self.config, self.env, self.folder = config, env, folder
         self.episodes: list[Episode] = []
-        self.recorder = FlightRecorder(env)
-        self.table = EpisodeTable(folder.path, {})
+        self._landed: list[Episode] = []  # while the rest of their team fly on
+        self._policy = (lambda: policy) if policy else None
+        self.recorder = FlightRecorder(env, self._policy)
+        self.table = EpisodeTable(folder.path, {}, not env.task.has_goal)
         self._first_pace = self._pace = 0.0 if is_watched else math.inf
         self._steps, self._return = 0, 0.0
 
@@ -35,9 +40,10 @@ class Solo:
     def fly(self, commands: Array) -> Step:
         step, weights = self.env.fly(commands), reward_weights(self.config.task.reward)
         self._steps += 1
-        self._return += float(step.terms[0] @ weights)
+        self._return += float(step.terms[0] @ weights) * (not step.lost[0])
         self.recorder.follow(step)
-        for episode in step.episodes:
+        self._landed += step.episodes
+        for episode in self._landed if self.recorder.outcome else ():
             self.episodes.append(episode)
             self.table.add(episode, self._steps, weights)
         return step
@@ -48,7 +54,8 @@ class Solo:
                 self._pace = seconds
             case NextFlight(same_world):
                 self.env.restart(self.env.started - same_world)
-                self.recorder, self._pace, self._return = FlightRecorder(self.env), self._first_pace, 0.0
+                self.recorder, self._landed = FlightRecorder(self.env, self._policy), []
+                self._pace, self._return = self._first_pace, 0.0
 
     def retune(self, config: Config) -> None:
         self.folder.write_config(config)

@@ -1,6 +1,6 @@
 """One iteration of learning: updates on one core while the worlds step on another, in a fixed order.
 
-Iteration i learns from the pools as iteration i − 1 left them, and flies the actor that i − 1 made. Its random
+Iteration i learns from the pools as iteration i − 1 left them, and flies the policy that i − 1 made. Its random
 streams follow from the seed and i. So the result never depends on which thread is faster.
 """
 
@@ -8,12 +8,15 @@ import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from uavel.agents.ddpg import Ddpg, Knobs
-from uavel.agents.policy import Layers
+from uavel.agents.ddpg import Ddpg
+from uavel.agents.dqn import Dqn
+from uavel.agents.learner import Learner, Staged
+from uavel.agents.policy import Layers, Policy
+from uavel.agents.pools import Pools
 from uavel.agents.schedules import Counts, scheduled
 from uavel.config.schema import Config
 from uavel.engine.explorer import Explorer
@@ -24,7 +27,6 @@ from uavel.tasks.env import Env, Step
 from uavel.tasks.rewards import reward_weights
 
 _WEIGHTS, _ACTING, _SAMPLING = range(2, 5)  # random streams; the backend has the first
-_CRITIC_WARM_UP = 2000  # updates
 
 
 class NonFiniteError(RunError):
@@ -35,17 +37,25 @@ class NonFiniteError(RunError):
         )
 
 
+class _Sampled(NamedTuple):
+    staged: Staged
+    picks: Array | None
+    added: Array  # to each pool, by then
+
+
 class Trainer:
-    def __init__(self, config: Config, env: Env, demonstrations: Sequence[Array], actor: Layers | None) -> None:
+    def __init__(self, config: Config, env: Env, demonstrations: Sequence[Pools], actor: Layers | None) -> None:
         self.config, self.counts = config, Counts()
         self.explorer = Explorer(config, env, demonstrations)
-        self.learner = Ddpg(config.agent, self.explorer.pools.layout, self._random(_WEIGHTS), config.train.device)
+        kind: type[Learner[Any]] = Dqn if config.agent.type == "dqn" else Ddpg
+        self.learner = kind(config.agent, self.explorer.pools.layout, self._random(_WEIGHTS), config.train.device)
         if actor:
-            self.learner.actor.adopt(actor)
-        self.actor = self.learner.layers()
+            self.learner.adopt(actor)
+        self.policy = self.learner.policy()
         self.metrics: dict[str, float] = {}
         self._worker = ThreadPoolExecutor(1, "explorer")
-        self._batches: Any = None  # the next iteration's, sampled ahead
+        self._batches: _Sampled | None = None  # the next iteration's, sampled ahead
+        self._errors: State | None = None  # the last iteration's, which have yet to become priorities
         self._compile()
 
     def retune(self, config: Config) -> None:
@@ -53,9 +63,9 @@ class Trainer:
 
     def schedules(self) -> dict[str, float]:
         agent = self.config.agent
-        return {
+        return ({"epsilon": scheduled(agent.epsilon, self.counts)} if agent.type == "dqn" else {}) | {
             "eta": scheduled(agent.eta, self.counts) * bool(self.explorer.experts),
-            "k": scheduled(agent.k, self.counts) * (agent.type == "mep_ddpg"),
+            "k": scheduled(agent.k, self.counts) * (len(self.explorer.pools.added) > 1),
             "learning_rate_factor": scheduled(agent.learning_rate_factor, self.counts),
         }
 
@@ -66,64 +76,83 @@ class Trainer:
         """
         config, counts, schedules = self.config, self.counts, self.schedules()
         batches = self._sample() if self._batches is None else self._batches
-        knobs = Knobs.of(config.agent, schedules["learning_rate_factor"])
-        if config.agent.initial_policy and counts.updates < _CRITIC_WARM_UP:
-            knobs = knobs._replace(actor_learning_rate=0.0)
-        counts.updates += config.train.updates * (batches is not None)
-        exploring = self._worker.submit(self._explore, self.actor, schedules["eta"], before_step, after_step)
+        updates = range(counts.updates, counts.updates + config.train.updates * (batches is not None))
+        knobs, counts.updates = (
+            self.learner.knobs(config.agent, schedules["learning_rate_factor"], updates),
+            updates.stop,
+        )
+        errors, self._errors = self._errors, None
+        exploring = self._worker.submit(self._explore, self.policy, schedules, errors, before_step, after_step)
         try:
             if batches is not None:
-                self.actor, self.metrics = self.learner.learn(batches, knobs, reward_weights(config.task.reward))
+                lesson = self.learner.learn(batches.staged, knobs, reward_weights(config.task.reward))
         finally:
             exploring.result()
-        if not math.isfinite(sum(self.metrics.values()) + sum(float(w.sum()) for w, _ in self.actor)):
+        if batches is not None:
+            self.policy, self.metrics = lesson.policy, lesson.metrics
+            if config.agent.prioritised:
+                self._errors = {"picks": batches.picks, "added": batches.added, "errors": lesson.errors}
+        if not math.isfinite(sum(self.metrics.values()) + sum(float(w.sum()) for w, _ in self.policy.layers)):
             raise NonFiniteError(counts.updates)
 
     def state(self) -> State:
         learner = self.learner.state()
         if not all(np.isfinite(values).all() for network in learner.values() for values in network.values()):
             raise NonFiniteError(self.counts.updates)
-        return {"counts": dataclasses.asdict(self.counts), "learner": learner, "explorer": self.explorer.state()}
+        counts = dataclasses.asdict(self.counts)
+        return {"counts": counts, "learner": learner, "explorer": self.explorer.state(), "errors": self._errors}
 
     def restore(self, state: State) -> None:
         self.counts, self._batches, self.metrics = Counts(**state["counts"]), None, {}
         self.learner.restore(state["learner"])
-        self.actor = self.learner.layers()
+        self._errors = state["errors"]
+        self.policy = self.learner.policy()
         self.explorer.restore(state["explorer"])
 
     def close(self) -> None:
         self._worker.shutdown()
 
     def _explore(
-        self, actor: Layers, eta: float, before_step: Callable[[], None], after_step: Callable[[Step], None]
+        self,
+        policy: Policy,
+        schedules: dict[str, float],
+        errors: State | None,
+        before_step: Callable[[], None],
+        after_step: Callable[[Step], None],
     ) -> None:
         counts, env, random = self.counts, self.explorer.env, self._random(_ACTING)
+        if errors:
+            self.explorer.pools.prioritise(**errors)
         for _ in range(self.config.train.rollout):
             before_step()
-            step = self.explorer.step(actor, self.config.agent.noise, eta, random)
-            counts.steps += env.drones
+            counts.steps += int(np.count_nonzero(env.active))
+            step = self.explorer.step(
+                policy, schedules.get("epsilon", self.config.agent.noise), schedules["eta"], random
+            )
             counts.episodes += len(step.episodes)
             after_step(step)
             if step.episodes:
-                env.reset(step.ended)
+                env.reset(env.idle)
         counts.iterations += 1
         self._batches = self._sample()
 
     def _random(self, stream: int) -> np.random.Generator:
         return np.random.default_rng([self.config.seed, stream, self.counts.iterations])
 
-    def _sample(self) -> Any:
+    def _sample(self, least: int | None = None) -> _Sampled | None:
         """None until the pools hold one batch."""
-        pools, agent = self.explorer.pools, self.config.agent
-        if pools.sizes.sum() < min(agent.batch_size, agent.pool_size):
+        pools, agent, random = self.explorer.pools, self.config.agent, self._random(_SAMPLING)
+        if pools.sizes.sum() < (min(agent.batch_size, agent.pool_size) if least is None else least):
             return None
         k = self.schedules()["k"]
-        return self.learner.stage(pools.sample(self._random(_SAMPLING), self.config.train.updates, agent.batch_size, k))
+        batches = pools.sample(random, self.config.train.updates, agent.batch_size, k, agent.prioritised)
+        return _Sampled(self.learner.stage(batches), batches.picks, pools.added.copy())
 
     def _compile(self) -> None:
         """Runs every kernel and the update once and undoes it, so that compiling counts as start-up."""
-        config, explorer, untouched = self.config, self.explorer, self.state()
-        explorer.step(self.actor, 0.0, 1.0, self._random(_ACTING))
-        batches = explorer.pools.sample(self._random(_SAMPLING), config.train.updates, config.agent.batch_size, 0.0)
-        self.learner.learn(self.learner.stage(batches), Knobs.of(config.agent, 0.0), reward_weights(config.task.reward))
+        config, untouched = self.config, self.state()
+        self.explorer.step(self.policy, 0.0, 1.0, self._random(_ACTING))
+        batches, knobs = self._sample(least=0), self.learner.knobs(config.agent, 0.0, range(0))
+        assert batches
+        self.learner.learn(batches.staged, knobs, reward_weights(config.task.reward))
         self.restore(untouched)

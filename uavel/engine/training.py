@@ -8,9 +8,9 @@ from typing import Any
 from uavel.config.schema import Config
 from uavel.config.tuning import Value
 from uavel.engine.checkpoints import save_checkpoint
-from uavel.engine.flight import FlightRecorder
 from uavel.engine.journal import Journal
 from uavel.engine.link import Command, Curves, NextFlight, Snapshot
+from uavel.engine.recorder import FlightRecorder
 from uavel.engine.run_folder import RunFolder
 from uavel.engine.selection import Selection
 from uavel.engine.trainer import Trainer
@@ -32,11 +32,13 @@ class Training:
             trainer.restore(checkpoint["trainer"])
             selection.restore(checkpoint["selection"])
         folder.write_config(trainer.config)
-        self._journal = Journal(folder.path, checkpoint["journal"] if checkpoint else None)
+        self._journal = Journal(
+            folder.path, checkpoint["journal"] if checkpoint else None, not trainer.explorer.env.task.has_goal
+        )
         self._figures: dict[str, float] = self._journal.means()
         self._began = (self.seconds, dataclasses.replace(trainer.counts))
         self._saved_at, self._saving_took = self.seconds, 0.0
-        self._recorder = FlightRecorder(trainer.explorer.env)
+        self._recorder = self._record()
         self._wants_next_flight = False
 
     @property
@@ -58,7 +60,7 @@ class Training:
 
         def before_step() -> None:
             if self._wants_next_flight and trainer.explorer.env.fresh[0]:
-                self._recorder, self._wants_next_flight = FlightRecorder(trainer.explorer.env), False
+                self._recorder, self._wants_next_flight = self._record(), False
 
         def after_step(step: Step) -> None:
             self._recorder.follow(step)
@@ -79,7 +81,7 @@ class Training:
             self._selection.consider(functools.partial(self._journal.evaluation, counts, self.seconds + took))
             if self._selection.is_slow:
                 trainer.explorer.start_over()
-                self._recorder = FlightRecorder(trainer.explorer.env)
+                self._recorder = self._record()
         self.seconds += time.perf_counter() - began
         wait = train.checkpoint_seconds and max(train.checkpoint_seconds, self._saving_took / _SAVING_SHARE)
         if self.seconds - self._saved_at >= wait and not self.finished:
@@ -138,6 +140,9 @@ class Training:
 
     def close(self) -> None:
         self._journal.close()
+
+    def _record(self) -> FlightRecorder:
+        return FlightRecorder(self._trainer.explorer.env, lambda: self._trainer.policy)
 
     def _limits(self) -> dict[str, tuple[float, float, float]]:
         """For each limit that is set: the count when this process began, the count now, and the limit."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from uavel.kernels import Array
 from uavel.storage import State
+from uavel.world.depth import FAR
 from uavel.world.world import Scene
 
 __all__ = ["Scene"]  # offered on, so that the layers above need not import `uavel.world`
@@ -20,7 +21,7 @@ __all__ = ["Scene"]  # offered on, so that the layers above need not import `uav
 # acceleration for a point mass, which has no use for the fourth.
 COMMAND_SIZE, YAW_RATE = 4, 3
 GRAVITY = 9.8
-SKY_DEPTH = 16_000.0  # m: what a depth image holds where it sees nothing
+SKY_DEPTH = FAR  # m: what a depth image holds where it sees nothing
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Platform:
     """What stays the same for a backend's whole life."""
 
     drones: int
+    team: int  # each run of this many drones shares a world, and is reset together
     commands_velocity: bool  # else acceleration
     command_limit: float  # on a velocity's length, or on each axis of an acceleration
     max_yaw_rate: float
@@ -66,7 +68,7 @@ class Readings:
     collided: Array  # [drones] touched something, or left the bounds, during the last step
     elapsed: Array  # [drones] simulated seconds that the last step really took; 0 after a reset
     lost: Array  # [drones] the simulator failed during the last step: the row means nothing, and needs a reset
-    # Those that `sensors.read` names, each with a row per drone:
+    # Those that `sensors.read` and `task.inputs` name, each with a row per drone:
     #   depth [height, width] m along the camera's axis; color and segmentation [height, width, 3] RGB
     #   imu: specific force and angular velocity; magnetometer: gauss; both in the drone's frame
     #   gps: latitude, longitude, altitude, velocity; barometer: altitude, pascals
@@ -82,6 +84,9 @@ class Goals:
     position: Array  # [drones, 3]
     radius: Array  # [drones]
     time_limit: Array  # [drones] s
+    course: Array | None = None  # [drones, goals, …] if goals move or follow each other: see `hal.course`
+    is_last: Array | bool = True  # so that reaching it is a success
+    is_new: Array | bool = False  # it took over in the last step
 
 
 class Surroundings(NamedTuple):
@@ -98,7 +103,10 @@ class Backend(Protocol):
     platform: Platform
 
     def reset(self, mask: Array, seeds: Array) -> tuple[Readings, Goals]:
-        """Starts an episode for each drone in `mask`, from its seed alone. The others fly on undisturbed."""
+        """Starts an episode for each drone in `mask`, from its seed alone. The others fly on undisturbed.
+
+        The mask holds whole teams.
+        """
 
     def step(self, commands: Array, active: Array) -> Readings:
         """Holds `commands` [drones, 4] for one period. Drones not `active` are done with; their rows are stale.
@@ -108,6 +116,9 @@ class Backend(Protocol):
 
     def scene(self, drone: int) -> Scene:
         """What is known of the drone's world, for drawing only."""
+
+    def changing(self, drone: int) -> Array:
+        """The changing obstacles of that world as they are now, for drawing only."""
 
     def state(self) -> State:
         """All that `restore` needs."""

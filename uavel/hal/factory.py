@@ -1,6 +1,7 @@
 """The one place that knows which backends there are. Each is imported only when it is used."""
 
-from uavel.config.schema import Config, RandomizeConfig
+from uavel.config.learning import RandomizeConfig
+from uavel.config.schema import Config
 from uavel.hal.backend import Backend, Surroundings
 from uavel.world.world import World
 
@@ -10,7 +11,8 @@ _NOMINAL = RandomizeConfig.model_validate(dict.fromkeys(RandomizeConfig.model_fi
 def open_backend(
     config: Config, world: World, drones: int, surroundings: Surroundings, training: bool = False
 ) -> Backend:
-    """It may have fewer drones than were asked for. Only analytic training is randomised."""
+    """It has whole teams, and may have fewer drones than were asked for. Only analytic training is randomised."""
+    drones += -drones % config.team
     if config.backend.type == "airsim":
         from uavel.hal.airsim.backend import AirSimBackend
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from uavel.config.schema import Config, DroneConfig, LidarConfig
+from uavel.config.hardware import DroneConfig, LidarConfig
+from uavel.config.schema import Config
 from uavel.hal.backend import COMMAND_SIZE, GRAVITY, YAW_RATE, MotionModel, Platform
 from uavel.hal.vectors import length
 from uavel.kernels import Array
@@ -21,6 +22,7 @@ def platform_for(config: Config, drones: int, bounds: Array, is_exclusive: bool 
     is_quadrotor = drone.type == "quadrotor"
     return Platform(
         drones=drones,
+        team=config.team,
         commands_velocity=is_quadrotor,
         command_limit=drone.max_speed if is_quadrotor else drone.load_factor * GRAVITY,
         max_yaw_rate=math.radians(drone.max_yaw_rate_deg),
@@ -57,7 +59,7 @@ def blank_sensors(config: Config, drones: int) -> dict[str, Array]:
     layouts: dict[str, tuple[tuple[int, ...], str]]
     layouts = {"depth": (size, "f4"), "color": ((*size, 3), "u1"), "segmentation": ((*size, 3), "u1")}
     layouts |= {name: ((values,), "f8") for name, values in _INSTRUMENT_VALUES.items()}
-    return {name: np.zeros((drones, *layouts[name][0]), layouts[name][1]) for name in config.sensors.read}
+    return {name: np.zeros((drones, *layouts[name][0]), layouts[name][1]) for name in config.sensed}
 
 
 def limited(commands: Array, platform: Platform) -> Array:

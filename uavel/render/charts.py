@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 from PIL import ImageOps
 
-from uavel.engine.flight import TIME, Flight, Pose
+from uavel.engine.flight import STATES, Flight, Pose
 from uavel.engine.link import Curves
 from uavel.hal.backend import Scene
 from uavel.kernels import Array
@@ -14,6 +14,7 @@ from uavel.render import palette
 from uavel.render.floorplan import floorplan
 from uavel.render.sensed import SensedMap
 from uavel.render.text import write
+from uavel.world import shapes
 
 Span = tuple[float, float]
 _MOST_POINTS = 600
@@ -79,15 +80,15 @@ class Axes:
 def draw_altitude(surface: pygame.Surface, rect: pygame.Rect, flight: Flight, pose: Pose) -> None:
     unit, metres = palette.length_unit(flight.scene.bounds)
     ground, ceiling = flight.scene.bounds[:, 2]
-    times = np.append(flight.frames[: pose.frame + 1, TIME], pose.seconds)
+    times = np.append(flight.frames["time"][: pose.frame + 1], pose.seconds)
     heights = np.append(flight.heights[: pose.frame + 1], pose.position[2] - ground) / metres
-    card(surface, rect, f"Altitude ({unit})", "" if flight.goal is None else "goal's height", palette.GOAL)
+    card(surface, rect, f"Altitude ({unit})", "" if pose.goal is None else "goal's height", palette.GOAL)
     axes = Axes.inside(
         surface, rect, (0, max(pose.seconds, 50 * flight.platform.period)), (0, (ceiling - ground) / metres)
     )
     axes.rule("time (s)")
-    if flight.goal is not None:
-        goal_y = axes.pixels(0.0, (flight.goal[2] - ground) / metres)[1]
+    if pose.goal is not None:
+        goal_y = axes.pixels(0.0, (pose.goal[2] - ground) / metres)[1]
         pygame.draw.line(surface, palette.GOAL, (axes.area.x, goal_y), (axes.area.right, goal_y))
     axes.line(times, heights, palette.TRAIL)
     if pose.outcome == "collision":
@@ -117,6 +118,17 @@ def draw_return(surface: pygame.Surface, rect: pygame.Rect, curves: Curves) -> N
 
 def _steps(curves: Curves) -> Span:
     return 0, max(curves.training[:, 0].max(initial=1000), curves.evaluations[:, 0].max(initial=0))
+
+
+def _draw_changing(surface: pygame.Surface, axes: Axes, flight: Flight, pose: Pose, metres: float) -> None:
+    surface.set_clip(axes.area)
+    for shape, colour in zip(pose.changing, palette.of_changing(flight), strict=True):
+        if shape[shapes.KIND] != shapes.ABSENT:
+            (x, y, _), (half_x, half_y, _) = shape[shapes.CENTRE] / metres, shape[shapes.HALF] / metres
+            corner, across = axes.pixels(x - half_x, y + half_y), axes.pixels(x + half_x, y - half_y)
+            draw = pygame.draw.rect if shape[shapes.KIND] == shapes.BOX else pygame.draw.ellipse
+            draw(surface, colour, (*corner.tolist(), *np.maximum(across - corner, 3).tolist()))
+    surface.set_clip(None)
 
 
 class PlanChart:
@@ -155,10 +167,20 @@ class PlanChart:
         axes.rule(f"x ({unit})", grid=False)
         write(surface, f"y ({unit})", 11, palette.MUTED, bottomleft=(area.x - 28, area.y - 6))
 
+        _draw_changing(surface, axes, flight, pose, metres)
+        for index, mate in enumerate(pose.mates):
+            x, y, _ = (
+                np.vstack([flight.frames["mates"]["position"][: pose.frame + 1, index], mate["position"]]).T / metres
+            )
+            axes.line(x, y, palette.of_mate(index))
+            if STATES[mate["state"]] == "collision":
+                axes.cross(x[-1], y[-1])
+            else:
+                axes.dot(x[-1], y[-1], palette.of_mate(index))
         x, y, _ = np.vstack([flight.positions[: pose.frame + 1], pose.position]).T / metres
-        if flight.goal is not None:
-            radius = max(flight.goal_radius / metres * scale, 4)
-            axes.dot(flight.goal[0] / metres, flight.goal[1] / metres, palette.GOAL, radius)
+        if pose.goal is not None:
+            radius = max((flight.goal_radius or 0) / metres * scale, 4)
+            axes.dot(pose.goal[0] / metres, pose.goal[1] / metres, palette.GOAL, radius)
         axes.line(x, y, palette.TRAIL)
         axes.dot(x[0], y[0], palette.START)
         if crashed:
@@ -169,10 +191,10 @@ class PlanChart:
                 for reach, turn in ((8, 0), (6, 2.4), (1, math.pi), (6, -2.4))
             ]
             pygame.draw.polygon(surface, palette.TEXT, nose.tolist())
-        left = rect.centerx - 102
+        left = rect.centerx - (78 if pose.goal is None else 102)
         for name, colour in (
             ("start", palette.START),
-            ("goal", palette.GOAL),
+            *[("goal", palette.GOAL)] * (pose.goal is not None),
             ("flight", palette.TRAIL),
             ("crash", palette.CRASH),
         ):

@@ -1,10 +1,11 @@
 """The lines of the 3D view: the drone, its trail, its lidar, and the bounds."""
 
 import itertools
+import math
 
 import numpy as np
 
-from uavel.engine.flight import Flight, Pose
+from uavel.engine.flight import STATES, Flight, Pose
 from uavel.kernels import Array
 from uavel.render import palette
 from uavel.render.camera import drawn_size
@@ -30,12 +31,12 @@ def _spokes(centre: Array, tips: Array) -> Array:
     return np.stack(np.broadcast_arrays(centre, tips), axis=1)
 
 
-def world_lines(flight: Flight) -> list[Lines]:
+def world_lines(flight: Flight, pose: Pose) -> list[Lines]:
     corners = np.array(list(itertools.product(*flight.scene.bounds.T)))
     edges = np.array([(corners[a], corners[a | bit]) for a in range(8) for bit in (1, 2, 4) if not a & bit])
     lines = [(edges, _style(palette.MUTED, 1, 0.4, 0))]
-    if flight.goal is not None:
-        beacon = np.array([[(*flight.goal[:2], height) for height in flight.scene.bounds[:, 2]]])
+    if pose.goal is not None:
+        beacon = np.array([[(*pose.goal[:2], height) for height in flight.scene.bounds[:, 2]]])
         lines.append((beacon, _style(palette.GOAL, 2.5, 0.9, 0.55)))
     return lines
 
@@ -48,15 +49,29 @@ def sensed_lines(points: Array, pose: Pose) -> list[Lines]:
 
 
 def trail_lines(flight: Flight, pose: Pose) -> list[Lines]:
-    points = np.vstack([flight.positions[: pose.frame + 1 : pose.frame // _MOST_TRAIL + 1], pose.position])
-    return [(_joined(points), _style(palette.TRAIL, 2.5, 1, 0.35))]
+    flown = flight.frames[: pose.frame + 1 : pose.frame * (1 + len(pose.mates)) // _MOST_TRAIL + 1]
+    lines = [(_joined(np.vstack([flown["position"], pose.position])), _style(palette.TRAIL, 2.5, 1, 0.35))]
+    for index, mate in enumerate(pose.mates):
+        points = np.vstack([flown["mates"]["position"][:, index], mate["position"]])
+        lines.append((_joined(points), _style(palette.of_mate(index), 2, 1, 0.35)))
+    return lines
+
+
+def mate_lines(flight: Flight, pose: Pose, eye: Array, focal: float) -> list[Lines]:
+    lines = []
+    for index, mate in enumerate(pose.mates):
+        own, state = pose._replace(position=mate["position"], rotation=mate["rotation"]), STATES[mate["state"]]
+        metres_per_pixel = max(math.dist(eye, own.position), 1e-6) / focal
+        lines += drone_lines(flight, own, metres_per_pixel, palette.of_mate(index))
+        lines += crash_lines(own, metres_per_pixel / 2) if state == "collision" else []
+    return lines
 
 
 def lidar_lines(flight: Flight, pose: Pose, from_inside: bool) -> list[Lines]:
     """Blue where a ray finds nothing, red where it hits. From inside the drone, only the hits show."""
     every, platform = slice(None, None, (len(pose.ranges) - 1) // _MOST_RAYS + 1), flight.platform
     ranges = pose.ranges[every]
-    tips = pose.scan_position + (pose.scan_rotation @ platform.rays[:, every] * ranges).T
+    tips = pose.scan["position"] + (pose.scan["rotation"] @ platform.rays[:, every] * ranges).T
     hit = ranges < np.float32(platform.lidar_range)
     dots = np.stack([tips[hit] - (lift := ranges[hit, None] * (0, 0, 0.005)), tips[hit] + lift], axis=1)
     opacity = min(5 / len(ranges) ** 0.55, 0.7)
@@ -67,7 +82,7 @@ def lidar_lines(flight: Flight, pose: Pose, from_inside: bool) -> list[Lines]:
     return [*([] if from_inside else rays), (dots, _style(palette.RAY_HIT, 4, 1, 0))]
 
 
-def drone_lines(flight: Flight, pose: Pose, metres_per_pixel: float) -> list[Lines]:
+def drone_lines(flight: Flight, pose: Pose, metres_per_pixel: float, nose: str = palette.TRAIL) -> list[Lines]:
     """Never under a dozen pixels in radius, and never hidden."""
     size = max(drawn_size(flight), 12 * metres_per_pixel)
     width = min(max(size / metres_per_pixel / 12, 1.6), 5)
@@ -82,7 +97,7 @@ def drone_lines(flight: Flight, pose: Pose, metres_per_pixel: float) -> list[Lin
     ]
     if flight.platform.commands_velocity:
         arms, rotors = _spokes(np.zeros(3), _HUBS), [_joined(hub + 0.35 * _RING) for hub in _HUBS]
-        parts = [(np.concatenate(rotors[2:]), palette.TEXT, 0.8), (np.concatenate(rotors[:2]), palette.TRAIL, 0.8)]
+        parts = [(np.concatenate(rotors[2:]), palette.TEXT, 0.8), (np.concatenate(rotors[:2]), nose, 0.8)]
         parts.append((arms, palette.TEXT, 1.3))
     else:
         parts = [(_joined(_DART), palette.TEXT, 0.8)]

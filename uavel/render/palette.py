@@ -2,18 +2,35 @@
 
 from PIL import ImageColor
 
+from uavel.engine.flight import Flight
 from uavel.kernels import Array
 
 TRAIL = "#f59e0b"
 START = "#38bdf8"
 GOAL = "#22c55e"
 CRASH = "#ef4444"
+SUDDEN, MOVING = "#fde047", "#e08a5e"  # obstacles that have appeared, and the others that change
+MATES = ("#e879f9", "#2dd4bf", "#a78bfa", "#fb7185", "#a3e635")
 RAY, RAY_HIT = "#4da3ff", "#ff4545"
 
 PAGE, CARD, RAISED, LINE = "#0d1117", "#161c26", "#263041", "#303b4e"
 TEXT, MUTED, ACCENT = "#e8edf4", "#97a4b8", "#4da3ff"
 
-OUTCOMES = {"success": "Reached the goal", "collision": "Crashed", "timeout": "Ran out of time", "lost": "Cut short"}
+_OUTCOMES = {"success": "Reached the goal", "collision": "Crashed", "timeout": "Ran out of time", "lost": "Cut short"}
+
+
+def ending(flight: Flight) -> str:
+    if flight.outcome == "success" and flight.goal_radius is None:
+        return "Lasted to the end"
+    return _OUTCOMES[flight.outcome] if flight.outcome else "Still flying"
+
+
+def of_mate(index: int) -> str:
+    return MATES[index % len(MATES)]
+
+
+def of_changing(flight: Flight) -> list[str]:
+    return [SUDDEN if is_sudden else MOVING for is_sudden in flight.scene.sudden]
 
 
 def rgb(colour: str) -> tuple[int, ...]:

@@ -5,14 +5,16 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
+from matplotlib.patches import Circle, Rectangle
 
-from uavel.engine.flight import FLOWN, TIME, Flight
+from uavel.engine.flight import STATES, Flight
 from uavel.engine.journal import RECENT
 from uavel.engine.link import Curves
+from uavel.hal.vectors import length
 from uavel.render import palette
 from uavel.render.floorplan import floorplan
 from uavel.render.sensed import SensedMap
+from uavel.world import shapes
 
 _DPI = 130
 _PLAN_PIXELS = 1200
@@ -42,21 +44,41 @@ def save_learning_curves(curves: Curves, path: Path) -> None:
     figure.savefig(path, dpi=_DPI)
 
 
-def _trajectory(flight: Flight) -> Figure:
+def draw_plan(axes: Axes, flight: Flight) -> float:
+    """The world from above as the flight left it, with its goals. Returns the metres in a unit of the axes."""
     unit, metres = palette.length_unit(flight.scene.bounds)
     (west, south, _), (east, north, _) = flight.scene.bounds / metres
     shape = np.array([east - west, north - south]) / max(east - west, north - south)
-    figure = Figure((7.5, 1.5 + 6.3 * shape[1]), layout="constrained")
-    axes = figure.subplots()
     width, height = np.ceil(shape * _PLAN_PIXELS).astype(int).tolist()
     plan = floorplan(flight.scene, width, height, SensedMap().points(flight, len(flight.frames) - 1))
     axes.imshow(plan, "Greys", vmin=0, vmax=330, extent=(west, east, south, north))
-    x, y, _ = flight.positions.T / metres
-    if flight.goal is not None:
-        goal = flight.goal / metres
-        axes.add_patch(Circle((goal[0], goal[1]), flight.goal_radius / metres, color=palette.GOAL, label="Goal"))
-    _path(axes, flight, x, y)
+    for row, colour in zip(flight.frames["changing"][-1], palette.of_changing(flight), strict=True):
+        (x, y, _), (half_x, half_y, _) = row[shapes.CENTRE] / metres, row[shapes.HALF] / metres
+        if row[shapes.KIND] == shapes.BOX:
+            axes.add_patch(Rectangle((x - half_x, y - half_y), 2 * half_x, 2 * half_y, color=colour))
+        elif row[shapes.KIND] != shapes.ABSENT:
+            axes.add_patch(Circle((x, y), half_x, color=colour))
+    if flight.goal_radius is not None:
+        goals, radius = flight.frames["goal"] / metres, flight.goal_radius / metres
+        for x, y, _ in goals[:-1][length(np.diff(goals, axis=0)) > radius]:  # where one gave way to the next
+            axes.add_patch(Circle((x, y), radius, color=palette.GOAL, alpha=0.35))
+        axes.plot(goals[:, 0], goals[:, 1], ":", color=palette.GOAL, linewidth=1)
+        axes.add_patch(Circle((goals[-1, 0], goals[-1, 1]), radius, color=palette.GOAL, label="Goal"))
     axes.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})", xlim=(west, east), ylim=(south, north))
+    return metres
+
+
+def _trajectory(flight: Flight) -> Figure:
+    size = (flight.scene.bounds[1] - flight.scene.bounds[0])[:2]
+    figure = Figure((7.5, 1.5 + 6.3 * size[1] / size.max()), layout="constrained")
+    axes = figure.subplots()
+    metres = draw_plan(axes, flight)
+    for index, mate in enumerate(flight.frames["mates"].T):
+        x, y, _ = mate["position"].T / metres
+        end = "X" if STATES[mate["state"][-1]] == "collision" else "."
+        axes.plot(x, y, color=palette.of_mate(index), marker=end, markevery=[-1], markersize=9)
+    x, y, _ = flight.positions.T / metres
+    _path(axes, flight, x, y)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return figure
 
@@ -66,11 +88,13 @@ def _altitude(flight: Flight) -> Figure:
     ground, ceiling = flight.scene.bounds[:, 2]
     figure = Figure((7.5, 3.4), layout="constrained")
     axes = figure.subplots()
-    if flight.goal is not None:
-        axes.axhline(
-            (flight.goal[2] - ground) / metres, color=palette.GOAL, linestyle="--", label="Goal", clip_on=False
-        )
-    _path(axes, flight, flight.frames[:, TIME], flight.heights / metres)
+    times = flight.frames["time"]
+    if flight.goal_radius is not None:
+        heights = (flight.frames["goal"][:, 2] - ground) / metres
+        axes.plot(times, heights, color=palette.GOAL, linestyle="--", label="Goal", clip_on=False)
+    for index, mate in enumerate(flight.frames["mates"].T):
+        axes.plot(times, (mate["position"][:, 2] - ground) / metres, color=palette.of_mate(index))
+    _path(axes, flight, times, flight.heights / metres)
     axes.set(xlabel="Time (s)", ylabel=f"Altitude ({unit})", ylim=(0, (ceiling - ground) / metres))
     axes.grid(alpha=0.3)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
@@ -82,6 +106,5 @@ def _path(axes: Axes, flight: Flight, x: np.ndarray, y: np.ndarray) -> None:
     axes.plot(x[0], y[0], "o", color=palette.START, markersize=8, label="Start")
     if flight.outcome == "collision":
         axes.plot(x[-1], y[-1], "X", color=palette.CRASH, markersize=11, label="Crash", clip_on=False)
-    last = flight.frames[-1]
-    ending = palette.OUTCOMES[flight.outcome] if flight.outcome else "Still flying"
-    axes.set_title(f"{ending} after {palette.in_units(last[FLOWN], flight.scene.bounds)} and {last[TIME]:.0f} s")
+    flown = palette.in_units(flight.frames["flown"][-1], flight.scene.bounds)
+    axes.set_title(f"{palette.ending(flight)} after {flown} and {flight.seconds:.0f} s")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from PIL import ImageFilter
 
-from uavel.engine.flight import Flight
+from uavel.engine.flight import Flight, Pose
 from uavel.kernels import Array
 from uavel.render import palette
 from uavel.render.floorplan import floorplan
@@ -18,22 +18,28 @@ _SHADOW_PIXELS = 384
 
 
 class Stage:
-    """`shapes` are in the world's frame, with the goal first. `walls` are in the floorplan's, which may be turned."""
+    """`walls` are in the floorplan's, which may be turned."""
 
     def __init__(self, flight: Flight) -> None:
         scene = flight.scene
         self.scene = scene
-        goals = [] if flight.goal is None else [[shapes.SPHERE, *flight.goal, *[flight.goal_radius] * 3]]
-        self.shapes = np.vstack([*goals, scene.shapes])
-        colours = np.array([_COLOURS[kind] for kind in sorted(_COLOURS)], np.float32)
-        self.colours = colours[self.shapes[:, shapes.KIND].astype(int)]
-        self.colours[: len(goals)] = palette.rgb(palette.GOAL)
+        self._shapes, self._goal_radius = scene.shapes, flight.goal_radius
+        colours = np.array([_COLOURS[kind] for kind in sorted(_COLOURS)])[scene.shapes[:, shapes.KIND].astype(int)]
+        own = [palette.GOAL] * (flight.goal_radius is not None) + palette.of_changing(flight)
+        self._colours = np.vstack([*map(palette.rgb, own), colours]).astype(np.float32)
         self.walls = wall_boxes(scene.grid, scene.bounds[0, 2]) if scene.grid else np.zeros((0, shapes.WIDTH))
         self.wall_colours = np.full((len(self.walls), 3), (205, 212, 224), np.float32)
         size = (scene.bounds[1] - scene.bounds[0])[:2]
         plan = floorplan(scene, *np.ceil(size / size.max() * _SHADOW_PIXELS).astype(int).tolist())
         self.light = 1 - np.asarray(plan.filter(ImageFilter.GaussianBlur(3)), np.float32) * np.float32(0.62 / 255)
         self.grid_step = float(next(s * 10**e for e in range(-2, 9) for s in (1, 2, 5) if s * 10**e >= size.max() / 25))
+
+    def shapes_at(self, pose: Pose) -> tuple[Array, Array]:
+        """The goal and the obstacles in the world's frame, and their colours."""
+        goals = [] if pose.goal is None else [[shapes.SPHERE, *pose.goal, *[self._goal_radius] * 3]]
+        rows = np.vstack([np.array(goals).reshape(-1, shapes.WIDTH), pose.changing, self._shapes])
+        is_there = rows[:, shapes.KIND] != shapes.ABSENT
+        return rows[is_there], self._colours[is_there]
 
 
 def wall_boxes(grid: Grid, ground: float) -> Array:

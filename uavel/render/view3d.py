@@ -35,7 +35,7 @@ class View3d:
         eye, rotation = np.array(camera.position), camera.rotation
         shading.paint_backdrop(eye, rotation, focal, bounds, stage.light, stage.grid_step, visibility, rough, ranges)
 
-        layers = [(stage.shapes, stage.colours, np.zeros(3), np.eye(3))]
+        layers = [(*stage.shapes_at(pose), np.zeros(3), np.eye(3))]
         if grid := flight.scene.grid:
             x, y, cos, sin, _, _ = grid.pose
             layers.append((stage.walls, stage.wall_colours, np.array([x, y, 0]), looking(math.atan2(sin, cos), 0)))
@@ -50,9 +50,12 @@ class View3d:
             )
         shading.soften_edges(rough, pixels)
 
-        lines = overlays.world_lines(flight) + (overlays.lidar_lines(flight, pose, distance == 0) if lidar else [])
+        lines = overlays.world_lines(flight, pose) + (
+            overlays.lidar_lines(flight, pose, distance == 0) if lidar else []
+        )
         if flight.scene.sensed is not None:
             lines = overlays.sensed_lines(self._sensed.points(flight, pose.frame), pose) + lines
+        lines += overlays.mate_lines(flight, pose, eye, focal)
         if distance > 0:
             lines += overlays.trail_lines(flight, pose) + overlays.drone_lines(flight, pose, distance / focal)
             lines += overlays.crash_lines(pose, distance / focal) if pose.outcome == "collision" else []

@@ -58,14 +58,6 @@ class Level:
 
     def cast(self, position: Array, rotation: Array, rays: Array, reach: float, others: Array) -> Array:
         """Ranges along `rays` [3, n]. `others` are further shapes: the other vehicles."""
-        ranges, bundle = (
-            np.empty((2, 1, rays.shape[1]), np.float32),
-            (position[None].copy(), rotation[None].copy(), rays),
-        )
-        self.geometry.cast(_ONE, _ONE, *bundle, float(reach), ranges[0])
-        if not len(others):
-            return ranges[0, 0]
-        traffic = Geometry(self.geometry.bounds, 1, len(others), walls=self._walls)
-        traffic.fill(0, others)
-        traffic.cast(_ONE, _ONE, *bundle, float(reach), ranges[1])
-        return ranges.min(axis=0)[0]
+        ranges, bundle = np.empty((1, rays.shape[1]), np.float32), (position[None].copy(), rotation[None].copy(), rays)
+        self.geometry.cast(_ONE, _ONE, *bundle, float(reach), ranges, (others[None], 1))
+        return ranges[0]

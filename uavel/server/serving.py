@@ -10,7 +10,7 @@ import numpy as np
 
 from uavel.config.schema import Config
 from uavel.config.tuning import Value
-from uavel.engine.flight import Flight, Frames
+from uavel.engine.flight import MATE, Flight, Frames
 from uavel.engine.link import Command, Link, Snapshot
 from uavel.engine.loop import run_loop
 from uavel.engine.modes import Result
@@ -39,7 +39,7 @@ class Serving:
 
     def __init__(self, config: Config, is_watched: bool) -> None:
         self.config, self._is_watched, world = config, is_watched, open_world(config)
-        own = config.backend.settings
+        self.changing, own = world.file.changing, config.backend.settings
         text = read_settings_text(Path(own)) if own else settings_text(config)
         settings = parse_settings(text, own or "settings.json")
         kinds = {vehicle.VehicleType.lower() for vehicle in settings.Vehicles.values()}
@@ -81,7 +81,7 @@ class Serving:
             "clients": len(self.listener.clients),
             "vehicles": len(self.simulation.vehicles),
         }
-        flight = Flight(self._flights, self._platform, self._scene, None, 0.0, self._frames.rows, None)
+        flight = Flight(self._flights, self._platform, self._scene, None, self._frames.rows, None)
         return Snapshot(self.config, Path(self.config.output).expanduser(), figures, flight)
 
     def save(self) -> str:
@@ -109,21 +109,28 @@ class Serving:
     def _new_flight(self) -> None:
         scene = self.simulation.level.scene
         self._scene = Scene(scene.bounds, scene.shapes, scene.grid)
-        self._frames, self._began, self._flights = (Frames(self._platform), self.simulation.now, self._flights + 1)
+        self._frames, self._began, self._flights = (
+            Frames(self._platform, len(self.simulation.vehicles) - 1),
+            self.simulation.now,
+            self._flights + 1,
+        )
         self._add_frame()
 
     def _add_frame(self) -> None:
         simulation, platform, frames = self.simulation, self._platform, self._frames
-        vehicle, seconds = next(iter(simulation.vehicles.values())), (simulation.now - self._began) / 1e9
+        (vehicle, *others), seconds = simulation.vehicles.values(), (simulation.now - self._began) / 1e9
         if len(frames.rows):
             allowed = _JUMP + float(np.linalg.norm(vehicle.velocity)) * (seconds - frames.seconds)
-            if len(frames.rows) >= _MOST_FRAMES or math.dist(vehicle.position, frames.position) > allowed:
+            is_stale = len(frames.rows) >= _MOST_FRAMES or len(others) != frames.rows["mates"].shape[1]
+            if is_stale or math.dist(vehicle.position, frames.position) > allowed:
                 return self._new_flight()
         rotation = vehicle.rotation
         ranges = simulation.level.cast(
             vehicle.position, rotation, platform.rays, platform.lidar_range, simulation.others(vehicle)
         )
-        return frames.add(seconds, vehicle.position, vehicle.velocity, rotation, ranges)
+        mates = np.array([(other.position, other.rotation, 0) for other in others], MATE)
+        motion = {"position": vehicle.position, "velocity": vehicle.velocity, "rotation": rotation}
+        return frames.add(time=seconds, ranges=ranges, mates=mates, **motion)
 
 
 def serve(config: Config, link: Link) -> Result:
@@ -132,6 +139,10 @@ def serve(config: Config, link: Link) -> Result:
         link.say(
             f"Serving {Path(config.environment).stem} at {config.backend.host}:{config.backend.port}, with {names}."
         )
+        if serving.changing:
+            link.say(
+                f"Its {serving.changing} changing obstacles are not served: UAVEL's AirSim backend adds them itself."
+            )
         run_loop(serving, link, None)
         last = serving.snapshot()
         return Result(last.folder, serving.finish(), last)

@@ -1,16 +1,18 @@
 """A backend and a task, joined: observations out, actions in, and the record of each episode."""
 
 import enum
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from uavel.hal.backend import Backend
+from uavel.hal.course import Course
 from uavel.hal.vectors import length
 from uavel.kernels import Array
 from uavel.storage import State
-from uavel.tasks.reach import Reach
 from uavel.tasks.rewards import TERMS
+from uavel.tasks.task import Task
 
 
 class Worlds(enum.IntEnum):
@@ -28,17 +30,21 @@ class Episode(NamedTuple):
     steps: int
     seconds: float
     distance: float  # m flown
-    straight: float  # m from start to goal
+    straight: float  # m from the start to each goal in turn; with no goal, to where it ended
     altitude: float  # mean m above the ground
     terms: Array  # [TERMS] unweighted sums
+    cells: int  # distinct ground cells
+    closest: float  # m from the hull to the nearest hit of the lidar, and 0 after a crash
+    end: Array  # where
 
 
 class Step(NamedTuple):
     observation: Array  # where the step ended, before any reset
+    image: Array | None
     terms: Array  # [drones, TERMS]
     terminal: Array  # crashed or arrived: nothing follows. A time limit is not terminal
-    ended: Array  # for any reason; these need a reset
-    lost: Array  # the step itself is void
+    ended: Array  # for any reason; once their team is done, these need a reset
+    lost: Array  # the step itself is void, or the drone was not flying
     episodes: list[Episode]
 
 
@@ -49,12 +55,15 @@ _EPISODE_BITS = 30
 class Env:
     """Nothing resets by itself, so no transition ever spans two episodes."""
 
-    def __init__(self, backend: Backend, task: Reach, seed: int, worlds: Worlds, timed: bool = True) -> None:
+    def __init__(self, backend: Backend, task: Task, seed: int, worlds: Worlds, timed: bool = True) -> None:
         self.backend, self.task, self.platform = backend, task, backend.platform
         self.drones = backend.platform.drones
         self._overtime = -1e-6 if timed else np.inf  # seconds past the time limit
         self._first_seed = (worlds << 32 | seed) << _EPISODE_BITS
         self._tally = np.zeros((self.drones, _TERMS + len(TERMS)))
+        self._course = Course(self.drones, self.platform.bounds)
+        self._marks = np.zeros((self.drones, 3))  # where the way to the present goal began
+        self._closest = np.zeros(self.drones)
         self.restart()
 
     def restart(self, started: int = 0) -> None:
@@ -67,6 +76,12 @@ class Env:
     def fresh(self) -> Array:
         """Drones that have yet to take a step in their episode."""
         return self._tally[:, _STEPS] == 0
+
+    @property
+    def idle(self) -> Array:
+        """Drones whose whole team is done. Only these may be reset."""
+        team = self.platform.team
+        return ~self.active if team == 1 else np.repeat(~self.active.reshape(-1, team).any(axis=1), team)
 
     def episode_number(self, drone: int) -> int:
         return int(self._tally[drone, _NUMBER])
@@ -82,8 +97,11 @@ class Env:
         self.active = self.active | mask
         self._tally[mask] = 0
         self._tally[mask, _NUMBER] = numbers
-        self._tally[mask, _STRAIGHT] = length(self.goals.position[mask] - self.readings.position[mask])
-        self.observation = self.task.observe(self.readings, self.goals)
+        self._marks[mask], self._closest[mask] = self.readings.position[mask], self.readings.ranges[mask].min(axis=1)
+        self._course.begin(mask)
+        self.task.visits.begin(mask, self.readings.position)
+        self.task.senses.begin(mask, self.readings)
+        self._observe()
 
     def step(self, actions: Array) -> Step:
         return self.fly(self.task.commands(actions, self.readings, self.goals))
@@ -92,25 +110,41 @@ class Env:
         """A step by HAL commands, for a pilot that steers the nose too."""
         before, active = self.readings, self.active
         self.readings = after = self.backend.step(commands, active)
-        terms, arrived = self.task.judge(before, after, self.goals)
-        self.observation = self.task.observe(after, self.goals)
-
         tally, flown = self._tally, active & ~after.lost
         elapsed = after.elapsed * flown
-        tally[:, _STEPS] += flown
         tally[:, _SECONDS] += elapsed
+        goals = self._course.now(self.goals, tally[:, _SECONDS])
+        terms, arrived = self.task.judge(before, after, goals, self.task.visits.visit(flown, after.position))
+        tally[:, _STEPS] += flown
         tally[:, _DISTANCE] += length(after.position - before.position) * flown
         tally[:, _ALTITUDE] += (after.position[:, 2] - self.platform.bounds[0, 2]) * elapsed
         tally[:, _TERMS:] += terms * flown[:, None]
+        np.minimum(self._closest, after.ranges.min(axis=1), out=self._closest)
+        self.task.senses.note(flown, after)
+        if goals.course is not None:
+            passed = self._course.pass_on(goals, tally[:, _SECONDS], after.position, flown)
+            tally[:, _STRAIGHT] += length(after.position - self._marks) * passed
+            self._marks[passed] = after.position[passed]
+        self._observe()
 
         terminal = (arrived | after.collided) & flown
         ended = terminal | (active & (after.lost | (tally[:, _SECONDS] >= self.goals.time_limit + self._overtime)))
         self.active = active & ~ended
         episodes = [self._episode(drone, arrived[drone]) for drone in ended.nonzero()[0].tolist()]
-        return Step(self.observation, terms, terminal, ended, after.lost, episodes)
+        return Step(self.observation, self.image, terms, terminal, ended, ~flown, episodes)
 
     def state(self) -> State:
-        return {"backend": self.backend.state(), "started": self.started, "tally": self._tally.copy()}
+        return {
+            "backend": self.backend.state(),
+            "started": self.started,
+            "tally": self._tally.copy(),
+            "active": self.active.copy(),
+            "marks": self._marks.copy(),
+            "closest": self._closest.copy(),
+            "course": self._course.state(),
+            "visits": self.task.visits.state(),
+            "senses": self.task.senses.state(),
+        }
 
     def restore(self, state: State) -> bool:
         """Whether the flights under way go on. If the backend cannot take them up, new ones start."""
@@ -119,17 +153,38 @@ class Env:
             self.restart(state["started"])
             return False
         self.readings, self.goals = moment
-        self.started, self._tally[:] = state["started"], state["tally"]
-        self.active = np.ones(self.drones, bool)
-        self.observation = self.task.observe(self.readings, self.goals)
+        self.started, self._tally[:], self.active = state["started"], state["tally"], state["active"].copy()
+        self._marks[:] = self.goals.position if state["marks"] is None else state["marks"]  # format 1 tallied it all
+        self._closest[:] = state["closest"]
+        self._course.restore(state["course"])
+        self.task.visits.restore(state["visits"])
+        self.task.senses.restore(state["senses"])
+        self._observe()
         return True
+
+    def _observe(self) -> None:
+        self.goals = self._course.now(self.goals, self._tally[:, _SECONDS])
+        self.observation, self.image = (
+            self.task.observe(self.readings, self.goals),
+            self.task.senses.image(self.readings),
+        )
 
     def _episode(self, drone: int, arrived: bool) -> Episode:
         number, steps, seconds, distance, straight, altitude = self._tally[drone, :_TERMS].tolist()
-        if self.readings.lost[drone]:
-            outcome = "lost"
-        else:
-            outcome = "collision" if self.readings.collided[drone] else "success" if arrived else "timeout"
-        terms = self._tally[drone, _TERMS:].copy()
-        mean_altitude = altitude / max(seconds, 1e-9)
-        return Episode(int(number), drone, outcome, int(steps), seconds, distance, straight, mean_altitude, terms)
+        has_goal, crashed = self.task.has_goal, self.readings.collided[drone]
+        outcome = "collision" if crashed else "success" if arrived or not has_goal else "timeout"
+        straight += math.dist(self._marks[drone], (self.goals if has_goal else self.readings).position[drone])
+        return Episode(
+            number=int(number),
+            drone=drone,
+            outcome="lost" if self.readings.lost[drone] else outcome,
+            steps=int(steps),
+            seconds=seconds,
+            distance=distance,
+            straight=straight,
+            altitude=altitude / max(seconds, 1e-9),
+            terms=self._tally[drone, _TERMS:].copy(),
+            cells=int(self.task.visits.counts[drone]),
+            closest=0.0 if crashed else max(float(self._closest[drone]) - self.platform.radius, 0.0),
+            end=self.readings.position[drone].copy(),
+        )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uavel.config.schema import RewardConfig
+from uavel.config.task import RewardConfig
 from uavel.hal.backend import Platform, Readings
 from uavel.hal.vectors import direction_angles, length, wrapped
 from uavel.kernels import Array

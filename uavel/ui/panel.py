@@ -19,6 +19,7 @@ _LABELS = {
     "actor_tau": "Actor τ",
     "critic_tau": "Critic τ",
     "noise": "Exploration noise",
+    "epsilon": "Random action, ε",
     "eta": "Expert acts, η",
     "k": "Expert share, k",
     "arrival": "Arrival bonus",
@@ -30,7 +31,16 @@ _LABELS = {
     "low": "Flying low",
     "openness": "Open space",
 }
+_OWN_LABELS = {"dqn": {"critic_learning_rate": "Learning rate"}, "explore": {"progress": "New ground"}}
 _BUTTON, _HEADING, _ROW = 28, 27, 26
+
+
+def _unused(config: Config) -> list[str]:
+    agent = config.agent
+    names = ["actor_learning_rate", "actor_tau", "critic_tau", "noise"] if agent.type == "dqn" else ["epsilon"]
+    names += ["eta", "k"] * (agent.type == "ddpg" or not (agent.experts or agent.recordings))
+    terms = ["arrival", "heading"] * (config.task.type == "explore")
+    return [f"agent.{name}" for name in names] + [f"task.reward.{term}" for term in terms]
 
 
 def _theme() -> dict[str, Any]:
@@ -52,12 +62,15 @@ class Panel:
     def __init__(self, config: Config, mode: str, act: Callable[[str], None], tune: Callable[[Tune], None]) -> None:
         self._mode, self._act, self._tune = mode, act, tune
         self._manager = pygame_gui.UIManager((1, 1), _theme(), enable_live_theme_updates=False)
-        unused = () if config.agent.type == "mep_ddpg" else ("agent.eta", "agent.k")
+        unused, self._labels = (
+            _unused(config),
+            _LABELS | _OWN_LABELS.get(config.agent.type, {}) | _OWN_LABELS.get(config.task.type, {}),
+        )
         self._groups = (
             {"Learning": [key for key in LEARNING_KEYS if key not in unused]} if self._mode == TRAINING else {}
         )
         if self._mode in (TRAINING, WATCHING):
-            self._groups["Reward weights"] = list(REWARD_KEYS)
+            self._groups["Reward weights"] = [key for key in REWARD_KEYS if key not in unused]
         self.buttons: dict[str, UIButton] = {}
         self.fields: dict[str, UITextEntryLine] = {}
         self._shown: dict[str, str] = {}  # what each field held before the user typed in it
@@ -89,7 +102,7 @@ class Panel:
             y += _HEADING
             for key in keys:
                 name = key.rpartition(".")[2]
-                label = _LABELS.get(name, name.replace("_", " ").capitalize())
+                label = self._labels.get(name, name.replace("_", " ").capitalize())
                 write(self._backdrop, label, 13, palette.MUTED, midleft=(10, y + row // 2 - 1))
                 self.fields[key] = UITextEntryLine(pygame.Rect(rect.right - 88, rect.y + y, 80, row - 1), self._manager)
                 self.fields[key].set_text_length_limit(40)

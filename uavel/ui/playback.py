@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from uavel.engine.flight import TIME, Flight, Pose
+from uavel.engine.flight import Flight, Pose
 from uavel.engine.link import Command, NextFlight, Order, Pace
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128, 256)
@@ -36,7 +36,7 @@ class Playback:
     def tick(self, elapsed: float) -> Pose | None:
         if (flight := self.flight) is None:
             return None
-        last = float(flight.frames[-1, TIME])
+        last = flight.seconds
         if self._mode == "serve":  # its clients keep the time
             return flight.pose_at(last)
         self._seconds = min(max(self._goal, self._seconds + (0 if self.paused else elapsed * self.speed)), last)
@@ -63,7 +63,7 @@ class Playback:
         self.paused = True
         self._send(Order.STEP)
         if self.flight:
-            shown = self._seconds if self._mode == "train" else float(self.flight.frames[-1, TIME])
+            shown = self._seconds if self._mode == "train" else self.flight.seconds
             self._goal = max(self._goal, shown) + self.flight.platform.period
 
     def change_speed(self, notches: int) -> None:

@@ -32,7 +32,7 @@ _TALLIES = {
     FLYING: (*_SCORES, ("Starts stored", "starts", ","), ("Recordings saved", "recordings", ",")),
     SERVING: (("Clients", "clients", ","), ("Vehicles", "vehicles", ","), ("Calls", "calls", ",")),
 }
-_AGENTS = {"mep_ddpg": "MEP-DDPG", "ddpg": "DDPG"}
+_AGENTS = {"mep_ddpg": "MEP-DDPG", "ddpg": "DDPG", "dqn": "DQN"}
 
 
 def draw_header(
@@ -73,8 +73,10 @@ def draw_drone(surface: pygame.Surface, rect: pygame.Rect, flight: Flight, pose:
         ("Speed", f"{np.linalg.norm(pose.velocity):.1f} m/s"),
         ("Nearest obstacle", room if nearest < np.float32(platform.lidar_range) else "none in range"),
     ]
-    if flight.goal is not None:
-        rows.append(("To the goal", palette.in_units(math.dist(pose.position, flight.goal), bounds)))
+    if pose.goal is not None:
+        rows.append(("To the goal", palette.in_units(math.dist(pose.position, pose.goal), bounds)))
+    if len(pose.mates):
+        rows.append(("Other drones flying", f"{np.count_nonzero(pose.mates['state'] == 0)} of {len(pose.mates)}"))
     _draw_rows(surface, pygame.Rect(rect.x, rect.y + 30, rect.w, rect.h - 36), rows)
 
 

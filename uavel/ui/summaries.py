@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +27,17 @@ def describe_scores(scores: Mapping[str, Any]) -> str:
         f"Success {scores['success']:.1%} of {scores['episodes']:,} episodes (95% interval {low:.1%} to {high:.1%}); "
         f"collision {scores['collision']:.1%}, timeout {scores['timeout']:.1%}.",
         f"SPL {scores['spl']:.3f}, speed {scores['mean_speed']:.2f} m/s, altitude {scores['mean_altitude']:,.1f} m, "
-        f"distance {scores['distance']:,.1f} m" + (f", {scores['cells']:.1f} cells." if "cells" in scores else "."),
+        f"distance {scores['distance']:,.1f} m, {scores['cells']:.1f} cells.",
     ]
     return "\n".join(lines)
+
+
+def describe_comparison(folder: Path, rows: Sequence[Mapping[str, Any]]) -> str:
+    lines = [
+        f"{row['world']}, {row['pilot']}: {row['success']:.1%} ({row['success_low']:.1%} to {row['success_high']:.1%})"
+        for row in rows
+    ]
+    return "\n".join([*lines, f"Report: {folder / 'report.html'}"])
 
 
 def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:

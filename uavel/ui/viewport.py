@@ -8,6 +8,7 @@ import pygame
 from uavel.engine.flight import Flight, Pose
 from uavel.render import palette
 from uavel.render.camera import CameraRig
+from uavel.render.insets import draw_picture, draw_q_values
 from uavel.render.view3d import View3d
 from uavel.ui.readouts import draw_badge
 
@@ -48,8 +49,12 @@ class Viewport:
             self._canvas = pygame.Surface(size, 0, 32, (0xFF0000, 0xFF00, 0xFF, 0))
         pygame.surfarray.pixels2d(self._canvas).T[:] = self._view.draw(flight, pose, camera, size, self.shows_lidar)
         surface.blit(self._canvas if shrink == 1 else pygame.transform.smoothscale(self._canvas, rect.size), rect)
+        if pose.scan["picture"].size:
+            draw_picture(surface, rect, pose.scan["picture"])
+        if flight.choices is not None:
+            draw_q_values(surface, rect, flight.choices, pose.scan["q_values"])
         if pose.outcome:
-            ending = f"{palette.OUTCOMES[pose.outcome]} after {palette.in_units(pose.flown, flight.scene.bounds)}"
+            ending = f"{palette.ending(flight)} after {palette.in_units(pose.flown, flight.scene.bounds)}"
             colour = _ENDINGS.get(pose.outcome, palette.TEXT)
             pygame.draw.rect(surface, colour, rect, 3)
             draw_badge(surface, ending, 20, colour, midtop=(rect.centerx, rect.y + 46))

@@ -3,9 +3,12 @@
 import numpy as np
 
 from uavel.kernels import Array
-from uavel.world import connectivity, queries, tiles
+from uavel.world import connectivity, depth, queries, tiles
 from uavel.world.grid import NO_GRID, Grid
 from uavel.world.shapes import WIDTH
+
+Moving = tuple[Array, int]  # shapes [worlds, n, WIDTH] that are not sorted into tiles, and the drones in each world
+STILL: Moving = (np.zeros((0, 0, WIDTH)), 1)
 
 
 class Geometry:
@@ -45,9 +48,30 @@ class Geometry:
         queries.sweep_paths(self._solids, slots, drones, paths, radius, touched)
 
     def cast(
-        self, slots: Array, drones: Array, origins: Array, rotations: Array, rays: Array, reach: float, ranges: Array
+        self,
+        slots: Array,
+        drones: Array,
+        origins: Array,
+        rotations: Array,
+        rays: Array,
+        reach: float,
+        ranges: Array,
+        moving: Moving = STILL,
     ) -> None:
-        queries.cast(self._solids, slots, drones, origins, rotations, rays, reach, ranges)
+        queries.cast(self._solids, *moving, slots, drones, origins, rotations, rays, reach, ranges)
+
+    def photograph(
+        self,
+        slots: Array,
+        drones: Array,
+        origins: Array,
+        rotations: Array,
+        rays: Array,
+        focal: float,
+        depths: Array,
+        moving: Moving = STILL,
+    ) -> None:
+        depth.photograph(self._solids, *moving, slots, drones, origins, rotations, rays, focal, depths)
 
     def is_connected(self, slot: int, start: Array, goal: Array, radius: float, spacing: float, budget: int) -> bool:
         return connectivity.is_connected(self._solids, slot, start, goal, radius, spacing, budget)

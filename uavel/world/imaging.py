@@ -13,10 +13,14 @@ _NEAR = 1e-3
 
 
 @kernel
-def _footprint(shapes: Array, index: int, origin: Array, rotation: Array, focal: float, box: Array) -> None:
-    """Sets `box` to (left, right, top, bottom), in pixels from the picture's centre, around the shape's image."""
+def footprint(
+    shapes: Array, index: int, origin: Array, rotation: Array, focal: float, corners: Array, box: Array
+) -> None:
+    """Sets `box` to (left, right, top, bottom), in pixels from the picture's centre, around the shape's image.
+
+    `corners` [8, 3] is scratch.
+    """
     box[0], box[1], box[2], box[3] = 1e12, -1e12, 1e12, -1e12
-    corners = np.empty((8, 3))
     for corner in range(8):
         x = shapes[index, X] + shapes[index, HALF_X] * (1 if corner & 1 else -1) - origin[0]
         y = shapes[index, Y] + shapes[index, HALF_Y] * (1 if corner & 2 else -1) - origin[1]
@@ -61,9 +65,9 @@ def trace_image(shapes: Array, origin: Array, rotation: Array, focal: float, ran
     The camera looks along the first column of `rotation`; the others are its left and its up.
     """
     height, width = ranges.shape
-    boxes, nearness = np.empty((len(shapes), 4)), np.empty(len(shapes))
+    boxes, nearness, corners = np.empty((len(shapes), 4)), np.empty(len(shapes)), np.empty((8, 3))
     for index in range(len(shapes)):
-        _footprint(shapes, index, origin, rotation, focal, boxes[index])
+        footprint(shapes, index, origin, rotation, focal, corners, boxes[index])
         nearness[index] = shape_distance(shapes, index, origin[0], origin[1], origin[2])
     size = _TILE_WIDTH * _TILE_HEIGHT
     rays, tile = np.empty((7, size), np.float32), np.empty(size, np.float32)
@@ -88,7 +92,7 @@ def trace_image(shapes: Array, origin: Array, rotation: Array, focal: float, ran
                 if nearness[index] < farthest:
                     for ray in range(size):
                         before[ray] = tile[ray]
-                    shorten_rays(shapes, index, origin[0], origin[1], origin[2], rays, tile)
+                    shorten_rays(shapes, index, origin[0], origin[1], origin[2], rays, tile, 0, size)
                     most = np.int32(0)
                     for ray in range(size):
                         which[ray] = np.int32(index) if tile[ray] < before[ray] else which[ray]

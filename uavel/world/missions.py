@@ -1,71 +1,140 @@
 """Draws an episode from its seed: the obstacles, then a start and a goal that are free and connected."""
 
+import itertools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from uavel.kernels import Array
+from uavel.world import generators
 from uavel.world.geometry import Geometry
+from uavel.world.motion import NEVER, is_sudden, level_velocities
 from uavel.world.placement import Placement, Site
+from uavel.world.shapes import crowding
 from uavel.world.world import World
 
 _ROUNDS = 300  # of candidate pairs, before a world is called impossible
 _ROUNDS_PER_LAYOUT = 10
 _FAILED_SEARCHES = 100
+APART = 4  # hull radii between a start and any other drone
+
+# A row of a course is one goal: where it begins, its velocity, and the time and the nearness at which it gives way.
+PLACE, DRIFT, JUMPS_AT, JUMPS_WITHIN, COURSE_WIDTH = slice(0, 3), slice(3, 6), 6, 7, 8
 
 
 class Mission(NamedTuple):
     start: Array
     heading: float  # rad
     speed: float  # m/s, along the heading
-    goal: Array
+    course: Array  # [goals, COURSE_WIDTH]
     goal_radius: float
     time_limit: float  # s
 
+    @property
+    def goal(self) -> Array:
+        """The first."""
+        return self.course[0, PLACE]
+
 
 class Missions:
-    """Owns the geometry of `drones` worlds. A world with nothing random in it is held once."""
+    """Owns the geometry for `drones`, of which each `team` share a world. One with nothing random is held once."""
 
-    def __init__(self, world: World, drones: int, radius: float) -> None:
+    def __init__(self, world: World, drones: int, radius: float, team: int = 1) -> None:
         self._world, self._radius = world, radius
-        self.slots = np.arange(drones) if world.is_random else np.zeros(drones, np.int64)
+        self.slots = np.arange(drones) // team if world.is_random else np.zeros(drones, np.int64)
         self.geometry = Geometry(world.bounds, int(self.slots[-1]) + 1, world.capacity, world.grid)
         self.geometry.fill(0, world.fixed_shapes)
         site = Site(world, self.geometry, radius)
         self.room, self.aim = site.room, site.aim
         self._placements = [Placement(site, start) for start in world.starts] or [Placement(site, None)]
         self.goal_radius, self.distance = site.goal_radius, max(each.distance for each in self._placements)
-
-    def time_limit(self, length: float) -> float:
-        return self._world.file.mission.time_limit or 20 + 2 * length
+        self.goal_count = len(world.goals) or world.file.mission.goals
+        later = [(*site.box(1, goal)[0], site.room[1]) for goal in world.goals[1:]]
+        self._later_goals = np.array(later).reshape(-1, 4)
+        at_once = [each for each in world.changing_obstacles if each.change and not is_sudden(each.change)]
+        self._changing_at_first = generators.listed(at_once, world.bounds)
 
     def check_reach(self, max_speed: float) -> None:
         limit, shortest = self._world.file.mission.time_limit, self.distance[0]
-        if limit and max_speed * limit < shortest - self.goal_radius:
+        if limit and max_speed * limit < shortest - self.goal_radius and not self._world.explores:
             raise self._world.document.problem(
                 ("mission", "time_limit"),
                 f"goals are {shortest:,.0f} m away or more, too far at drone.max_speed, {max_speed:g} m/s. "
                 "Use a config made for this world (`threats` flies the threats worlds), or raise either key.",
             )
 
-    def draw(self, drone: int, seed: int) -> Mission:
-        """Fills the drone's slot. The result depends on the seed alone."""
-        random, rules = np.random.default_rng(seed), self._world.file.mission
+    def draw(self, drone: int, seed: int, team: Sequence[Mission] = ()) -> Mission:
+        """The first of a team fills its slot, and the rest join it. The result depends on the arguments alone."""
+        random = np.random.default_rng(seed)
         placement = self._placements[random.integers(len(self._placements)) if len(self._placements) > 1 else 0]
         slot, failures = int(self.slots[drone]), 0
         for attempt in range(_ROUNDS):
-            if self._world.is_random and (placement.is_fixed or attempt % _ROUNDS_PER_LAYOUT == 0):
-                self.geometry.fill(slot, self._world.draw_shapes(random, placement.keep_clear))
+            if self._world.is_random and not team and (placement.is_fixed or attempt % _ROUNDS_PER_LAYOUT == 0):
+                keep_clear = np.concatenate([placement.keep_clear, self._later_goals])
+                self.geometry.fill(slot, self._world.draw_shapes(random, keep_clear))
             for start, goal, length in placement.candidates(slot, random):
-                if placement.is_connected(slot, start, goal):
+                if team and self._world.starts and (attempt or self._is_taken(start, team)):
+                    spread = APART * self._radius * (1.5 + attempt / 30)
+                    if (beside := placement.beside(slot, start, goal, spread, random)) is None:
+                        break
+                    start = beside
+                if self._is_taken(start, team):
+                    continue
+                if placement.is_connected(slot, start, goal) and (goals := self._goals(placement, slot, goal, random)):
                     heading = random.uniform(-math.pi, math.pi) if placement.heading is None else placement.heading
-                    return Mission(start, heading, rules.start_speed, goal, self.goal_radius, self.time_limit(length))
+                    return self._mission(start, heading, goals, length, random)
                 failures += 1
             if failures > _FAILED_SEARCHES:
                 break
+        if team:
+            raise placement.problem(f"there is no room to start {len(team) + 1} drones here. Lower drone.count.")
         raise placement.problem(
             f"there is {'no reachable goal' if failures else 'no free start and goal'} at least "
             f"{placement.distance[0]:g} m apart for a drone of radius {self._radius:g} m. "
             "Lower drone.radius, or the world's mission.distance or clearances, or remove obstacles."
         )
+
+    def _mission(
+        self, start: Array, heading: float, goals: Sequence[Array], length: float, random: np.random.Generator
+    ) -> Mission:
+        file, course = self._world.file, np.zeros((len(goals), COURSE_WIDTH))
+        course[:, PLACE], course[:, JUMPS_AT] = goals, NEVER
+        for row, goal in zip(course, file.goals, strict=False):
+            row[DRIFT], row[JUMPS_AT], row[JUMPS_WITHIN] = goal.velocity, goal.jumps_at or NEVER, goal.jumps_within
+        if file.mission.goal_speed:
+            course[:, DRIFT] = level_velocities(file.mission.goal_speed, len(course), random)
+        return self.remade(
+            Mission(start, heading, file.mission.start_speed, course, self.goal_radius, 0), course, length
+        )
+
+    def remade(self, mission: Mission, course: Array, length: float) -> Mission:
+        """With this course, and the time that it needs. `length` is that of the way to its first goal."""
+        length += sum(itertools.starmap(math.dist, itertools.pairwise(course[:, PLACE])))
+        return mission._replace(course=course, time_limit=self._world.file.mission.time_limit or 20 + 2 * length)
+
+    def plans(self, seed: int, team: Sequence[Mission]) -> Array:
+        """The changing obstacles of a team's episode. Drawn ones begin clear of its starts and goals."""
+        places = [(*each.start, self.room[0]) for each in team]
+        places += [(*goal, self.room[1]) for each in team for goal in each.course[:, PLACE]]
+        return self._world.draw_plans(np.random.default_rng([seed, 1]), np.array(places))
+
+    def _is_taken(self, start: Array, team: Sequence[Mission]) -> bool:
+        if len(self._changing_at_first):
+            room = self._radius if self._world.starts else self.room[0]
+            if crowding(self._changing_at_first, np.array([[*start, room + 1e-3]])).any():
+                return True
+        return any(math.dist(start, other.start) < APART * self._radius for other in team)
+
+    def _goals(self, placement: Placement, slot: int, first: Array, random: np.random.Generator) -> list[Array]:
+        """Each with a way from the one before it, or none."""
+        goals = [first]
+        for stated in self._later_goals[:, :3]:
+            if not placement.has_way(slot, self.aim(goals[-1]), stated):
+                return []
+            goals.append(stated)
+        for _ in range(10 * (self.goal_count - len(goals))):
+            if len(goals) < self.goal_count and (goal := placement.next_goal(slot, goals[-1], random)) is not None:
+                goals.append(goal)
+        return goals if len(goals) == self.goal_count else []

@@ -30,6 +30,7 @@ class Site:
         self.room = self.hull + np.array(rooms)  # around the drone's centre, at the start and at the goal
         self.goal_radius = rules.goal_radius or (0.5 if on_map else 1.0)
         size = world.bounds[1] - world.bounds[0]
+        self.half_size = size / 2
         self.spacing = max(1.5 * radius, math.sqrt(size[0] * size[1]) / 400, float(size[2]) / 16)
         self.routes = None
         if on_map:
@@ -93,7 +94,7 @@ class Placement:
         return start.problem(message) if start else self._site.world.document.problem((), message)
 
     def is_connected(self, slot: int, start: Array, goal: Array) -> bool:
-        return self._is_proven or self._search(slot, start, goal, self._site.spacing, _DRAWN_BUDGET)
+        return self._is_proven or self.has_way(slot, start, goal)
 
     def candidates(self, slot: int, random: np.random.Generator) -> Iterator[tuple[Array, Array, float]]:
         """Pairs that are free and the right distance apart, with that distance."""
@@ -114,6 +115,25 @@ class Placement:
                 length = routes.length(int(nodes[index, _START]), int(nodes[index, _GOAL]), longest)
             if shortest <= length <= longest:
                 yield pairs[index, _START], pairs[index, _GOAL], length
+
+    def beside(self, slot: int, start: Array, goal: Array, spread: float, random: np.random.Generator) -> Array | None:
+        """A free place up to `spread` from a start that is taken, with a way to the goal."""
+        site = self._site
+        place = start + spread * random.uniform(-1, 1, 3) * (1, 1, 0.3)
+        is_inside = (np.abs(place - site.world.bounds.mean(axis=0)) + site.room[_START] <= site.half_size).all()
+        is_free = is_inside and site.geometry.clearance(slot, place[None], site.room[_START])[0] >= site.room[_START]
+        return place if is_free and self.has_way(slot, place, goal) else None
+
+    def next_goal(self, slot: int, last: Array, random: np.random.Generator) -> Array | None:
+        site, (shortest, longest) = self._site, self.distance
+        places = random.uniform(self._low[_GOAL], self._high[_GOAL], (_PAIRS, 3))
+        lengths = np.linalg.norm(places - last, axis=1)
+        is_free = site.geometry.clearance(slot, places, site.room[_GOAL]) >= site.room[_GOAL]
+        suited = places[is_free & (lengths >= shortest / 2) & (lengths <= longest)][:3]
+        return next((place for place in suited if self.has_way(slot, site.aim(last), place)), None)
+
+    def has_way(self, slot: int, start: Array, goal: Array) -> bool:
+        return self._search(slot, start, goal, self._site.spacing, _DRAWN_BUDGET)
 
     def _search(self, slot: int, start: Array, goal: Array, spacing: float, budget: int) -> bool:
         site = self._site

@@ -1,6 +1,7 @@
 """The three questions asked of any world: how much room is here, is this path free, and what do these rays hit.
 
 `solids` is (bounds, shapes, starts, tiling, cells, pose), with `shapes` and `starts` batched over world slots.
+`moving` is `Traffic.shapes`, in which each `team` of drones has a world.
 """
 
 import math
@@ -10,7 +11,7 @@ import numpy as np
 
 from uavel.kernels import Array, kernel
 from uavel.world.grid import grid_distance, shorten_rays_on_grid
-from uavel.world.shapes import DX, DY, PER_DX, PER_LEVEL, shape_distance, shorten_rays
+from uavel.world.shapes import ABSENT, DX, DY, KIND, PER_DX, PER_LEVEL, shape_distance, shorten_rays
 from uavel.world.tiles import gather
 
 Solids = tuple[Any, ...]
@@ -86,8 +87,35 @@ def sweep_paths(solids: Solids, slots: Array, drones: Array, paths: Array, radiu
 
 
 @kernel
+def aim_rays(bounds: Array, origin: Array, rotation: Array, directions: Array, rays: Array, ranges: Array) -> None:
+    """Turns unit `directions` [3, rays] into a ray bundle in the world, and cuts `ranges` short at the bounds."""
+    single, tiny = np.float32, np.float32(1e-9)
+    for axis in range(3):
+        a, b, c = single(rotation[axis, 0]), single(rotation[axis, 1]), single(rotation[axis, 2])
+        back, ahead = single(bounds[0, axis] - origin[axis]), single(bounds[1, axis] - origin[axis])
+        for ray in range(len(ranges)):
+            step = a * directions[0, ray] + b * directions[1, ray] + c * directions[2, ray]
+            rays[DX + axis, ray] = step if abs(step) > tiny else tiny
+        for ray in range(len(ranges)):
+            per_step = single(1) / rays[DX + axis, ray]
+            rays[PER_DX + axis, ray] = per_step
+            ranges[ray] = max(min(ranges[ray], max(back * per_step, ahead * per_step)), single(0))
+    for ray in range(len(ranges)):
+        rays[PER_LEVEL, ray] = single(1) / (rays[DX, ray] * rays[DX, ray] + rays[DY, ray] * rays[DY, ray])
+
+
+@kernel
+def meets(moving: Array, team: int, drone: int, index: int) -> bool:
+    """Whether one of the `moving` shapes of the drone's world is there, and is not the drone itself."""
+    is_own = team > 1 and index == moving.shape[1] - team + drone % team
+    return not is_own and moving[drone // team, index, KIND] != ABSENT
+
+
+@kernel
 def cast(
     solids: Solids,
+    moving: Array,
+    team: int,
     slots: Array,
     drones: Array,
     origins: Array,
@@ -100,28 +128,15 @@ def cast(
     bounds, all_shapes, all_starts, tiling, cells, pose = solids
     found = np.empty(all_shapes.shape[1] + 1, np.int64)
     rays = np.empty((7, directions.shape[1]), np.float32)
-    single, tiny = np.float32, np.float32(1e-9)
     for drone in drones:
         shapes, own = all_shapes[slots[drone]], ranges[drone]
         own[:] = reach
-        for axis in range(3):
-            turn = rotations[drone, axis]
-            a, b, c = single(turn[0]), single(turn[1]), single(turn[2])
-            back, ahead = (
-                single(bounds[0, axis] - origins[drone, axis]),
-                single(bounds[1, axis] - origins[drone, axis]),
-            )
-            for ray in range(len(own)):
-                step = a * directions[0, ray] + b * directions[1, ray] + c * directions[2, ray]
-                rays[DX + axis, ray] = step if abs(step) > tiny else tiny
-            for ray in range(len(own)):
-                per_step = single(1) / rays[DX + axis, ray]
-                rays[PER_DX + axis, ray] = per_step
-                own[ray] = max(min(own[ray], max(back * per_step, ahead * per_step)), single(0))
-        for ray in range(len(own)):
-            rays[PER_LEVEL, ray] = single(1) / (rays[DX, ray] * rays[DX, ray] + rays[DY, ray] * rays[DY, ray])
+        aim_rays(bounds, origins[drone], rotations[drone], directions, rays, own)
         x, y, z = origins[drone, 0], origins[drone, 1], origins[drone, 2]
         for index in range(gather(shapes, all_starts[slots[drone]], tiling, x, y, reach, found)):
-            shorten_rays(shapes, found[index], x, y, z, rays, own)
+            shorten_rays(shapes, found[index], x, y, z, rays, own, 0, len(own))
+        for index in range(moving.shape[1]):
+            if meets(moving, team, drone, index) and shape_distance(moving[drone // team], index, x, y, z) < reach:
+                shorten_rays(moving[drone // team], index, x, y, z, rays, own, 0, len(own))
         if cells.size:
             shorten_rays_on_grid(cells, pose, x, y, z, rays, own)

@@ -9,8 +9,7 @@ from PIL import Image
 from pydantic import ConfigDict, Field, model_validator
 
 from uavel.config.document import Document
-from uavel.config.schema import Text
-from uavel.config.section import Fraction, KeyProblem, Point, Section
+from uavel.config.section import Fraction, KeyProblem, Point, Section, Text
 from uavel.config.validation import validate
 from uavel.kernels import Array
 from uavel.world.grid import Grid

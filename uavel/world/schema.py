@@ -1,13 +1,13 @@
 """Every key of a world file. The tables in docs/worlds.md are generated from this file."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from uavel.config.schema import Text
 from uavel.config.section import (
     SPAN,
     Coordinate,
+    Count,
     Fraction,
     KeyProblem,
     Length,
@@ -16,20 +16,25 @@ from uavel.config.section import (
     Point,
     Section,
     Span,
+    Text,
     Whole,
 )
 
 MAX_OBSTACLES = 100_000
+MAX_CHANGING = 1000
 MAX_STARTS = 1000
+MAX_GOALS = 100
 SMALLEST_ROOM = 1.6  # times the widest door
 
 Shape = Literal["sphere", "cylinder", "box"]
 WindSpeed = Annotated[float, Field(ge=-40, le=40)]
+Factor = Annotated[float, Field(ge=1e-3, le=1e3)]
+MarginSpan = Annotated[tuple[Margin, Margin], *SPAN]
 RoomCount = Annotated[Whole, Field(ge=1, le=400)]
 
 
 def _check_keys(section: Section, shape: str, needed: set[str], optional: set[str]) -> None:
-    stated = {key for key in section.model_fields_set if getattr(section, key) is not None} - {"shape"}
+    stated = {key for key in section.model_fields_set if getattr(section, key) is not None} - {"shape", "change"}
     takes = f"A {shape} takes {', '.join(sorted(needed))}."
     if stray := sorted(stated - needed - optional):
         raise KeyProblem(stray[0], f"does not apply here. {takes}")
@@ -54,6 +59,35 @@ class Bounds(Section):
         return self
 
 
+class Change(Section):
+    """Each value is a number, or [low, high] to draw it for each obstacle and episode."""
+
+    velocity: Point | None = None
+    """[x, y, z] in m/s. Its centre bounces off the bounds, and it passes through other obstacles."""
+    speed: MarginSpan | None = None
+    """Instead of a velocity: this fast, level, on a drawn heading."""
+    appears: MarginSpan | None = None
+    """It is not there until this many seconds into the episode. It moves and grows from then on."""
+    appears_within: Length | None = None
+    """It appears, or appears early, when a drone comes this near to where its surface will be."""
+    vanishes: MarginSpan | None = None
+    """It is gone from this many seconds into the episode."""
+    grows_to: Annotated[tuple[Factor, Factor], *SPAN] | None = None
+    """Its radius or width ends at this many times its own. Under 1, it shrinks."""
+    grows_for: LengthSpan | None = None
+    """The seconds which that takes."""
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.velocity and self.speed:
+            raise KeyProblem("speed", "cannot stand beside `velocity`. Keep one of them.")
+        if bool(self.grows_to) != bool(self.grows_for):
+            raise KeyProblem("grows_for" if self.grows_to else "grows_to", "missing. Give both grows_to and grows_for.")
+        if self.vanishes and self.vanishes[1] <= (self.appears or (0,))[0]:
+            raise KeyProblem("vanishes", "it would never be there. Make it later than `appears`.")
+        return self
+
+
 class Obstacle(Section):
     shape: Shape
     """Its kind."""
@@ -67,6 +101,8 @@ class Obstacle(Section):
     """A box's lowest corner."""
     max: Point | None = None
     """A box's highest corner."""
+    change: Change | None = None
+    """How it moves, appears, grows or shrinks."""
 
     @model_validator(mode="after")
     def _fits_its_shape(self) -> Self:
@@ -90,6 +126,8 @@ class Scatter(Section):
     """Of cylinders or boxes. Unset, they reach the ceiling."""
     floating: bool = False
     """Centre them at any height. Otherwise they stand on the ground, and spheres are hemispheres."""
+    change: Change | None = None
+    """How they move, appear, grow or shrink, with the same keys as an obstacle's."""
 
     @model_validator(mode="after")
     def _fits_its_shape(self) -> Self:
@@ -135,6 +173,24 @@ class StartsFile(Section):
     """A list of `{position: [x, y, z], heading_deg: 0}`."""
 
 
+class Goal(Section):
+    """A plain [x, y, z] in its place is its position."""
+
+    position: Point
+    """Where it is when its turn comes."""
+    velocity: Point = (0.0, 0.0, 0.0)
+    """It moves from there at [x, y, z] m/s, and bounces off the bounds."""
+    jumps_at: Length | None = None
+    """Seconds into the episode at which the next goal takes over, reached or not."""
+    jumps_within: Margin = 0.0
+    """The next goal also takes over when the drone is this near to arriving, m."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _placed(cls, stated: Any) -> Any:
+        return {"position": stated} if isinstance(stated, list) else stated
+
+
 class MissionRules(Section):
     start_height: Span | None = None
     """Height of drawn starts above the ground. Unset: from a quarter to two thirds of the world's."""
@@ -148,11 +204,15 @@ class MissionRules(Section):
     """Speed at the start, along a random heading, m/s."""
     goal_radius: Length | None = None
     """The drone has arrived when its centre is this near the goal. Unset: 1 m, or 0.5 m on a map."""
-    distance: Annotated[tuple[Margin, Margin], *SPAN] | None = None
+    distance: MarginSpan | None = None
     """From start to goal: in a straight line or, on a map, along the shortest path. Unset: at least half the
     world's length; on a map 10 to 20 m, or at least half its longest path if that is shorter than 20 m."""
+    goals: Count = Field(1, le=MAX_GOALS)
+    """How many goals are drawn, to be reached in turn. Each later one is at least half `distance` from the last."""
+    goal_speed: MarginSpan | None = None
+    """Drawn goals move this fast, level, on a drawn heading."""
     time_limit: float | None = Field(None, gt=0, le=1e6)
-    """Seconds for an episode. Unset: 20 s plus 2 s for each metre of that distance."""
+    """Seconds for an episode. Unset: 20 s plus 2 s for each metre of that distance; 120 s in `explore`."""
 
 
 class WorldFile(Section):
@@ -172,8 +232,15 @@ class WorldFile(Section):
     """Several starts instead: each episode takes one at random."""
     goal: Point | None = None
     """Where every episode ends. Unset, a place that can be reached is drawn."""
+    goals: tuple[Goal, ...] = Field((), max_length=MAX_GOALS)
+    """Several goals instead, in turn, or one that moves. Only reaching the last is a success."""
     mission: MissionRules = MissionRules()
     weather: Weather = Weather()
+
+    @property
+    def changing(self) -> int:
+        listed = sum(obstacle.change is not None for obstacle in self.obstacles)
+        return listed + sum(group.count for group in self.scatter if group.change)
 
     @model_validator(mode="after")
     def _is_a_world(self) -> Self:
@@ -181,6 +248,16 @@ class WorldFile(Section):
             raise KeyProblem("bounds", "missing. Add `bounds: {min: [-20, -20, 0], max: [20, 20, 8]}`, or a map.")
         if self.start and self.starts:
             raise KeyProblem("starts", "cannot stand beside `start`. Keep one of them.")
+        if self.goal and self.goals:
+            raise KeyProblem("goals", "cannot stand beside `goal`. Keep one of them.")
+        if (self.goal or self.goals) and (self.mission.goals > 1 or self.mission.goal_speed):
+            key = "mission.goal_speed" if self.mission.goal_speed else "mission.goals"
+            raise KeyProblem(key, "is for drawn goals, and this world states its own. List them under `goals`.")
+        if self.goals and (self.goals[-1].jumps_at or self.goals[-1].jumps_within):
+            raise KeyProblem("goals", "the last one has no next to jump to. Add one, or remove its `jumps_` keys.")
+        if self.changing > MAX_CHANGING:
+            key = "scatter" if any(group.change for group in self.scatter) else "obstacles"
+            raise KeyProblem(key, f"at most {MAX_CHANGING:,} obstacles may change. Use fewer.")
         if len(self.obstacles) + sum(group.count for group in self.scatter) > MAX_OBSTACLES:
             raise KeyProblem("scatter", f"a world may hold at most {MAX_OBSTACLES:,} obstacles. Lower a count.")
         return self

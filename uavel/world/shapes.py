@@ -7,6 +7,7 @@ import numpy as np
 from uavel.kernels import Array, kernel
 
 SPHERE, CYLINDER, BOX = 0, 1, 2
+ABSENT = -1  # the kind of a changing shape while it is not there
 KINDS = {"sphere": SPHERE, "cylinder": CYLINDER, "box": BOX}
 KIND, X, Y, Z, HALF_X, HALF_Y, HALF_Z = range(7)
 WIDTH = 7
@@ -46,8 +47,11 @@ def crowding(shapes: Array, places: Array) -> Array:
 
 
 @kernel
-def shorten_rays(shapes: Array, index: int, x: float, y: float, z: float, rays: Array, ranges: Array) -> None:
-    """Cuts every ray from (x, y, z) short where it enters one shape. The loops are branch-free float32 SIMD."""
+def shorten_rays(
+    shapes: Array, index: int, x: float, y: float, z: float, rays: Array, ranges: Array, first: int, end: int
+) -> None:
+    """Cuts rays first:end from (x, y, z) short where they enter one shape. The loops are branch-free SIMD."""
+    span = range(np.uint64(first), np.uint64(end))  # unsigned, so that no index is tested for wrapping
     single, zero = np.float32, np.float32(0)
     x, y, z = shapes[index, X] - x, shapes[index, Y] - y, shapes[index, Z] - z
     half_x, half_y, half_z = shapes[index, HALF_X], shapes[index, HALF_Y], shapes[index, HALF_Z]
@@ -55,7 +59,7 @@ def shorten_rays(shapes: Array, index: int, x: float, y: float, z: float, rays: 
     below, above = single(z - half_z), single(z + half_z)
     if shapes[index, KIND] == SPHERE:
         outside = single(x * x + y * y + z * z - half_x * half_x)
-        for ray in range(len(ranges)):
+        for ray in span:
             middle = rays[DX, ray] * to_x + rays[DY, ray] * to_y + rays[DZ, ray] * to_z
             square = middle * middle - outside
             chord = np.sqrt(max(square, zero))
@@ -63,7 +67,7 @@ def shorten_rays(shapes: Array, index: int, x: float, y: float, z: float, rays: 
             ranges[ray] = min(ranges[ray], enter) if (square >= 0) & (middle + chord >= 0) else ranges[ray]
     elif shapes[index, KIND] == CYLINDER:
         outside = single(x * x + y * y - half_x * half_x)
-        for ray in range(len(ranges)):
+        for ray in span:
             middle = (rays[DX, ray] * to_x + rays[DY, ray] * to_y) * rays[PER_LEVEL, ray]
             square = middle * middle - outside * rays[PER_LEVEL, ray]
             chord = np.sqrt(max(square, zero))
@@ -72,7 +76,7 @@ def shorten_rays(shapes: Array, index: int, x: float, y: float, z: float, rays: 
             ranges[ray] = min(ranges[ray], enter) if (square >= 0) & (enter <= leave) else ranges[ray]
     else:
         west, east, south, north = (single(x - half_x), single(x + half_x), single(y - half_y), single(y + half_y))
-        for ray in range(len(ranges)):
+        for ray in span:
             x0, x1 = west * rays[PER_DX, ray], east * rays[PER_DX, ray]
             y0, y1 = south * rays[PER_DY, ray], north * rays[PER_DY, ray]
             z0, z1 = below * rays[PER_DZ, ray], above * rays[PER_DZ, ray]

@@ -1,21 +1,26 @@
 """A world file, read: what is fixed in it, and how the rest is drawn for each episode."""
 
+import contextlib
+import functools
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from uavel.config.document import Document, KeyPath, read_document
+from uavel.config.section import LONGEST
 from uavel.config.validation import validate
 from uavel.errors import InputError
 from uavel.kernels import Array
-from uavel.world import generators
+from uavel.world import generators, motion
 from uavel.world.grid import Grid
 from uavel.world.ros_map import read_ros_map
-from uavel.world.schema import Map, StartPose, StartsFile, WorldFile
+from uavel.world.schema import Map, Obstacle, Scatter, StartPose, StartsFile, WorldFile
+
+_EXPLORING_SECONDS = 120.0
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Scene:
     shapes: Array  # rows of `uavel.world.shapes`
     grid: Grid | None
     sensed: Array | None = None  # [points, 3]: all that is known of a level that has no map
+    sudden: tuple[bool, ...] = ()  # for each changing obstacle, whether it appears during the episode
 
 
 @dataclass(frozen=True)
@@ -49,33 +55,67 @@ class World:
     fixed_shapes: Array
     grid: Grid | None
     starts: list[StatedPlace]
-    goal: StatedPlace | None
+    goals: list[StatedPlace]
+    explores: bool = False
+
+    @property
+    def goal(self) -> StatedPlace | None:
+        return self.goals[0] if self.goals else None
+
+    @property
+    def still_groups(self) -> list[Scatter]:
+        return [group for group in self.file.scatter if not group.change]
 
     @property
     def is_random(self) -> bool:
-        return bool(self.file.scatter or self.file.rooms)
+        return bool(self.still_groups or self.file.rooms)
 
     @property
     def capacity(self) -> int:
-        """The most shapes that an episode can hold."""
+        """The most shapes that an episode can hold, less those that change."""
         walls = generators.SHAPES_PER_ROOM * self.file.rooms.count[1] if self.file.rooms else 0
-        return len(self.fixed_shapes) + walls + sum(group.count for group in self.file.scatter)
+        return len(self.fixed_shapes) + walls + sum(group.count for group in self.still_groups)
 
     def without_random_parts(self) -> "World":
-        return replace(self, file=self.file.model_copy(update={"scatter": (), "rooms": None}))
+        changing = tuple(group for group in self.file.scatter if group.change)
+        return replace(self, file=self.file.model_copy(update={"scatter": changing, "rooms": None}))
+
+    def for_exploring(self) -> "World":
+        """A goal is still drawn, and never shown: it proves that the start is not shut in."""
+        rules, length = self.file.mission, float((self.bounds[1] - self.bounds[0])[:2].max())
+        changes: dict[str, object] = {
+            "goals": 1,
+            "goal_speed": None,
+            "time_limit": rules.time_limit or _EXPLORING_SECONDS,
+        }
+        changes |= {"goal_height": rules.start_height, "goal_clearance": rules.start_clearance}
+        changes |= {"distance": None if self.grid else (length / 8, LONGEST)}
+        file = self.file.model_copy(update={"goal": None, "goals": (), "mission": rules.model_copy(update=changes)})
+        return replace(self, file=file, goals=[], explores=True)
 
     def draw_shapes(self, random: np.random.Generator, keep_clear: Array) -> Array:
         parts = [self.fixed_shapes]
-        try:
+        with self._naming_its_file():
             if self.file.rooms:
                 walls, doorways = generators.rooms(self.file.rooms, self.bounds, random)
                 parts.append(walls)
                 keep_clear = np.concatenate([keep_clear, doorways])
-            parts += [generators.scatter(group, self.bounds, keep_clear, random) for group in self.file.scatter]
-        except InputError as error:
-            key, _, message = str(error).partition(": ")
-            raise self.document.problem(tuple(key.split(".")), message) from None
+            parts += [generators.scatter(group, self.bounds, keep_clear, random) for group in self.still_groups]
         return np.concatenate(parts)
+
+    def draw_plans(self, random: np.random.Generator, keep_clear: Array) -> Array:
+        """The changing obstacles of an episode, as rows of `uavel.world.motion`."""
+        groups = [(generators.listed([each], self.bounds), each.change) for each in self.changing_obstacles]
+        with self._naming_its_file():
+            for group in self.file.scatter:
+                groups += (
+                    [(generators.scatter(group, self.bounds, keep_clear, random), group.change)] if group.change else []
+                )
+        return np.concatenate([motion.planned(rows, change, random) for rows, change in groups if change])
+
+    @functools.cached_property
+    def changing_obstacles(self) -> list[Obstacle]:
+        return [obstacle for obstacle in self.file.obstacles if obstacle.change]
 
     def fingerprint(self) -> str:
         """Changes when the world does, but not when its file is moved or its comments are edited."""
@@ -84,6 +124,14 @@ class World:
         if self.grid:
             digest.update(repr(self.grid.pose).encode() + self.grid.cells.tobytes())
         return digest.hexdigest()
+
+    @contextlib.contextmanager
+    def _naming_its_file(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            key, _, message = str(error).partition(": ")
+            raise self.document.problem(tuple(key.split(".")), message) from None
 
 
 def load_world(path: Path, starts_path: Path | None = None) -> World:
@@ -109,8 +157,10 @@ def load_world(path: Path, starts_path: Path | None = None) -> World:
         starts = _poses(stored := read_document(starts_path), validate(stored, StartsFile).starts)
     elif file.start:
         starts = [StatedPlace(np.array(file.start), None, document, ("start",))]
-    goal = StatedPlace(np.array(file.goal), None, document, ("goal",)) if file.goal else None
-    return World(document, file, bounds, generators.listed(file.obstacles, bounds), grid, starts, goal)
+    goals = [StatedPlace(np.array(goal.position), None, document, ("goals", n)) for n, goal in enumerate(file.goals)]
+    goals += [StatedPlace(np.array(file.goal), None, document, ("goal",))] if file.goal else []
+    still = [obstacle for obstacle in file.obstacles if not obstacle.change]
+    return World(document, file, bounds, generators.listed(still, bounds), grid, starts, goals)
 
 
 def _poses(document: Document, poses: Sequence[StartPose]) -> list[StatedPlace]:

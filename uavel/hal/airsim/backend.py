@@ -1,6 +1,7 @@
 """The AirSim backend: a few vehicles in one level, behind the same protocol as the analytic backend."""
 
 import contextlib
+import dataclasses
 import math
 
 import numpy as np
@@ -12,30 +13,32 @@ from uavel.hal.airsim.binning import Binning
 from uavel.hal.airsim.client import Motion, Scan
 from uavel.hal.airsim.connector import Attached, Connector
 from uavel.hal.airsim.fleet import Fleet, at_rest
+from uavel.hal.airsim.overlay import Overlay
 from uavel.hal.airsim.rpc import LinkError
 from uavel.hal.airsim.survey import Survey
 from uavel.hal.analytic.weather import blow
 from uavel.hal.backend import COMMAND_SIZE, Goals, Readings, Surroundings
+from uavel.hal.course import Assignments
 from uavel.hal.platform import blank_sensors, limited, platform_for
 from uavel.kernels import Array
 from uavel.storage import State
-from uavel.world.geometry import Geometry
+from uavel.world.missions import APART, Mission
 from uavel.world.world import Scene, World
 
 _FAULTS_TO_RELAUNCH, _MOST_FAULTS = 3, 12  # in a row, with no good step or probe between them
 _STALE_SCAN = 0.5e9  # ns
 _URGE, _STILL = 0.3, 1e-6  # a frozen drone is told to change speed by this many m/s, and moves under this many m
-_APART = 4  # hull radii between a new start and any other drone
+_PARKING = 3.0  # m between the ceiling and each vehicle that waits above it
 
 
 class AirSimBackend:
     def __init__(self, config: Config, world: World, drones: int, surroundings: Surroundings) -> None:
-        drones = min(drones, config.backend.vehicles)
+        drones = min(drones, config.vehicles - config.vehicles % config.team)
         self.platform = platform_for(config, drones, world.bounds, is_exclusive=True)
         self._config, self._weather, self._say = config, world.file.weather, surroundings.say
         self._survey = Survey(world, config.drone.radius)
         self._survey.missions.check_reach(config.drone.max_speed)
-        self._walls = Geometry(world.bounds, 1, 0)  # Unreal has none at our bounds
+        self._overlay = Overlay(config, world, self.platform)
         self._gusts, self._random = np.zeros((1, 3)), np.random.default_rng([config.seed, 1])
 
         self._time = 0  # ns on the simulator's clock
@@ -43,7 +46,7 @@ class AirSimBackend:
         self._rotations = np.tile(np.eye(3), (drones, 1, 1))
         self._ranges = np.zeros((drones, config.lidar.rays), np.float32)
         self._sensors = blank_sensors(config, drones)
-        self._goals = np.zeros((drones, 5))  # position, radius, time limit
+        self._assignments = Assignments(drones, self._survey.missions.goal_count)
         self._flying = np.zeros(drones, bool)  # in an episode that the simulator has not lost
         self._faults = 0
         self._probed: dict[bytes, float] = {}  # room by place, so that a fault does not undo a reset's search
@@ -63,15 +66,17 @@ class AirSimBackend:
                 break
             except LinkError as error:
                 self._recover(error)
-        calm, goals = np.zeros(len(mask), bool), self._goals
-        return self._readings(calm, np.zeros(len(mask)), calm), Goals(goals[:, :3].copy(), *goals[:, 3:].T.copy())
+        calm = np.zeros(len(mask), bool)
+        return self._readings(calm, np.zeros(len(mask)), calm), self._assignments.goals()
 
     def step(self, commands: Array, active: Array) -> Readings:
         commands = limited(commands, self.platform)
         collided, elapsed = np.zeros(len(active), bool), np.zeros(len(active))
-        self._flying &= active
+        done, self._flying = np.flatnonzero(self._flying & ~active), self._flying & active
         if self._flying.any():
             try:
+                for drone in done.tolist() if self.platform.team > 1 else ():
+                    self._park(drone)
                 self._step(commands, collided, elapsed)
                 self._faults = 0
             except LinkError as error:
@@ -79,7 +84,10 @@ class AirSimBackend:
         return self._readings(collided & self._flying, elapsed * self._flying, active & ~self._flying)
 
     def scene(self, drone: int) -> Scene:
-        return self._survey.scene()
+        return dataclasses.replace(self._survey.scene(), sudden=self._overlay.traffic.sudden(drone))
+
+    def changing(self, drone: int) -> Array:
+        return self._overlay.traffic.changing(drone)
 
     def state(self) -> State:
         return {}
@@ -125,21 +133,26 @@ class AirSimBackend:
         fleet = self._fleet
         self._flying &= ~mask
         is_whole = not self._flying.any()
-        for drone in np.flatnonzero(mask).tolist():
-            if is_whole:
-                fleet.reset()
-            with fleet.holding([other for other in range(len(mask)) if other != drone]):
-                self._start(drone, int(seeds[drone]), is_whole)
-            self._flying[drone], is_whole = True, False
+        for team in np.flatnonzero(mask).reshape(-1, self.platform.team):
+            missions = []
+            for drone in team.tolist():
+                if is_whole:
+                    fleet.reset()
+                with fleet.holding([other for other in range(len(mask)) if other != drone]):
+                    missions.append(self._start(drone, int(seeds[drone]), is_whole))
+                self._flying[drone], is_whole = True, False
+            if self._overlay.traffic.obstacles:
+                self._overlay.traffic.begin(team[0], self._survey.missions.plans(int(seeds[team[0]]), missions))
+            self._overlay.cover(team, self._positions, self._rotations, self._ranges, self._sensors)
         self._time = fleet.motion(0).time
         fleet.restart_clock(self._time)
 
-    def _start(self, drone: int, seed: int, may_reset: bool) -> None:
+    def _start(self, drone: int, seed: int, may_reset: bool) -> Mission:
         fleet, radius, has_probed = self._fleet, self.platform.radius, False
 
         def is_clear(place: Array, room: float) -> bool:
             nonlocal has_probed
-            if (np.linalg.norm(self._positions[self._flying] - place, axis=1) < _APART * radius).any():
+            if (np.linalg.norm(self._positions[self._flying] - place, axis=1) < APART * radius).any():
                 return False
             if (key := place.tobytes()) not in self._probed:
                 _, scan, touched = fleet.visit(drone, at_rest(place, np.eye(3)))
@@ -157,12 +170,17 @@ class AirSimBackend:
         speed = min(mission.speed, self.platform.max_speed)
         motion, scan, _ = fleet.visit(drone, start._replace(velocity=speed * start.rotation[:, 0]))
         self._sense(drone, motion, scan)
-        self._lay_walls_over(np.array([drone]))
-        self._goals[drone] = (*mission.goal, mission.goal_radius, mission.time_limit)
+        self._assignments.assign(drone, mission)
+        return mission._replace(start=motion.position)
+
+    def _park(self, drone: int) -> None:
+        """A drone leaves its team's world when its episode ends."""
+        place = np.array([*self._positions[drone, :2], self.platform.bounds[1, 2] + _PARKING * (1 + drone)])
+        self._fleet.place(drone, at_rest(place, np.eye(3)))
 
     def _beside_others(self, start: Array) -> Array:
         """A stated start may be taken: the vehicles share one level. The next free place above it stands in."""
-        gap = _APART * self.platform.radius
+        gap = APART * self.platform.radius
         while (np.linalg.norm(self._positions[self._flying] - start, axis=1) < 0.9 * gap).any():
             start = start + np.array([0, 0, gap])
         return start
@@ -188,11 +206,10 @@ class AirSimBackend:
                 raise LinkError("the lidar does not refresh")
             self._sense(drone, motion, scan)
         self._time, paths[:, 1] = first.time, self._positions
-        left = np.zeros(len(collided), bool)
-        self._walls.sweep(np.zeros(len(left), np.int64), drones, paths, platform.radius, left)
-        collided |= left
-        self._positions[left] = paths[left, 1]
-        self._lay_walls_over(drones)
+        stopped = self._overlay.sweep(drones, paths, float(elapsed.max()))
+        collided |= stopped
+        self._positions[stopped] = paths[stopped, 1]
+        self._overlay.cover(drones, self._positions, self._rotations, self._ranges, self._sensors)
 
     def _sense(self, drone: int, motion: Motion, scan: Scan) -> None:
         """A scan is up to 0.1 s old, so its points are measured again from where the drone is now."""
@@ -204,12 +221,6 @@ class AirSimBackend:
         self._survey.note(scan.points[::3])
         for kind, value in self._fleet.sensors(drone).items():
             self._sensors[kind][drone] = value
-
-    def _lay_walls_over(self, drones: Array) -> None:
-        platform, walls = self.platform, self._ranges.copy()
-        slots = np.zeros(platform.drones, np.int64)
-        self._walls.cast(slots, drones, self._positions, self._rotations, platform.rays, platform.lidar_range, walls)
-        np.minimum(self._ranges, walls, out=self._ranges)
 
     def _readings(self, collided: Array, elapsed: Array, lost: Array) -> Readings:
         state = (self._positions, self._velocities, self._rotations, self._ranges)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from uavel.config.schema import LidarConfig
+from uavel.config.hardware import LidarConfig
 from uavel.hal.platform import lidar_angles
 from uavel.kernels import Array, kernel
 

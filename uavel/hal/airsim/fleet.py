@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from uavel.config.schema import IMAGES, Config
+from uavel.config.hardware import IMAGES
+from uavel.config.schema import Config
 from uavel.hal.airsim.client import Motion, Scan
 from uavel.hal.airsim.connector import Attached
 from uavel.hal.airsim.rpc import LinkError
@@ -74,7 +75,7 @@ class Fleet:
     def sensors(self, drone: int) -> dict[str, Array]:
         own, camera = self.equipment[drone], self._config.camera
         values = {kind: self.client.instrument(own.vehicle, kind, name) for kind, name in own.instruments.items()}
-        if not (kinds := [kind for kind in self._config.sensors.read if kind in IMAGES]):
+        if not (kinds := [kind for kind in self._config.sensed if kind in IMAGES]):
             return values
         for _ in range(_IMAGE_TRIES):
             if images := self.client.images(own.vehicle, own.camera, kinds, (camera.height, camera.width)):

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uavel.config.schema import IMAGES, Config
+from uavel.config.hardware import IMAGES
+from uavel.config.schema import Config
 from uavel.hal.airsim.client import COSYS, IMAGE_TYPES
 from uavel.hal.airsim.settings import SENSOR_FRAME, SENSOR_TYPES, Sensor, Settings, Vehicle
 from uavel.hal.platform import lidar_angles
@@ -43,7 +44,7 @@ def generate_settings(config: Config) -> dict[str, Any]:
         "ApiServerPort": backend.port,
         "ClockSpeed": backend.clock_speed,
         "ViewMode": {"follow": "FlyWithMe", "fpv": "Fpv", "none": "NoDisplay"}[backend.view],
-        "Vehicles": {f"Drone{index + 1}": _vehicle(config, index) for index in range(backend.vehicles)},
+        "Vehicles": {f"Drone{index + 1}": _vehicle(config, index) for index in range(config.vehicles)},
     }
 
 
@@ -65,12 +66,12 @@ def judge(settings: Settings, config: Config, fork: str = "") -> Verdict:
     fits = sorted(
         (_equip(settings, name, each, config, fork) for name, each in drones.items()), key=lambda fit: len(fit[1])
     )
-    fits = fits[: config.backend.vehicles]
-    if not settings.lists_vehicles and (config.backend.vehicles > 1 or any(lacks for _, lacks in fits)):
+    fits = fits[: config.vehicles]
+    if not settings.lists_vehicles and (config.vehicles > 1 or any(lacks for _, lacks in fits)):
         fits = []
     problems += [problem for _, lacks in fits for problem in lacks]
     free_names = (name for number in range(1, 999) if (name := f"Drone{number}") not in settings.Vehicles)
-    for index in range(len(fits), config.backend.vehicles):
+    for index in range(len(fits), config.vehicles):
         problems.append(
             _to_add(
                 '"Vehicles"',
@@ -82,7 +83,7 @@ def judge(settings: Settings, config: Config, fork: str = "") -> Verdict:
 
 
 def _vehicle(config: Config, index: int) -> dict[str, Any]:
-    sensors = {LIDAR: _lidar(config)} | dict(_instrument(kind) for kind in config.sensors.read if kind not in IMAGES)
+    sensors = {LIDAR: _lidar(config)} | dict(_instrument(kind) for kind in config.sensed if kind not in IMAGES)
     place = {"X": 0, "Y": _SPAWN_GAP * index, "Z": 0}
     return {"VehicleType": "SimpleFlight", **place, "Sensors": sensors, "Cameras": {CAMERA: _camera(config)}}
 
@@ -140,11 +141,11 @@ def _equip(settings: Settings, name: str, vehicle: Vehicle, config: Config, fork
             + _to_add(f'{place} > "Sensors"', LIDAR, _lidar(config))
         )
     instruments: dict[str, str] = {
-        kind: next(iter(vehicle.enabled(kind)), "") for kind in config.sensors.read if kind not in IMAGES
+        kind: next(iter(vehicle.enabled(kind)), "") for kind in config.sensed if kind not in IMAGES
     }
     lacks += [_to_add(f'{place} > "Sensors"', *_instrument(kind)) for kind, found in instruments.items() if not found]
     camera = next((each for each in settings.cameras(vehicle) if _camera_fits(settings, vehicle, each, config)), "")
-    if not camera and set(config.sensors.read) & IMAGES:
+    if not camera and set(config.sensed) & IMAGES:
         lacks.append(_to_add(f'{place} > "Cameras"', CAMERA, _camera(config)))
     sensor = vehicle.Sensors.get(lidar, Sensor())
     step = math.radians(_point_step(sensor, fork))
@@ -180,7 +181,7 @@ def _lidar_fault(sensor: Sensor, config: Config, fork: str) -> str | None:
 
 def _camera_fits(settings: Settings, vehicle: Vehicle, name: str, config: Config) -> bool:
     camera, wanted = settings.cameras(vehicle)[name], config.camera
-    captures = [settings.capture(camera, IMAGE_TYPES[kind]) for kind in config.sensors.read if kind in IMAGES]
+    captures = [settings.capture(camera, IMAGE_TYPES[kind]) for kind in config.sensed if kind in IMAGES]
     return (
         all(
             (each.Width, each.Height, each.FOV_Degrees) == (wanted.width, wanted.height, wanted.fov_deg)

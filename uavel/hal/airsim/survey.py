@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from uavel.kernels import Array
-from uavel.world.missions import Mission, Missions
+from uavel.world.missions import PLACE, Mission, Missions
 from uavel.world.world import Scene, World
 
 _MOST_PROBES = 400  # for one episode
@@ -26,19 +26,20 @@ class Survey:
     def mission(self, seed: int, is_clear: Callable[[Array, float], bool]) -> Mission:
         """`is_clear(place, room)` probes the level. Stated places are taken on trust."""
         world, rooms = self._world, self.missions.room
-        goal, probes = None, 0
+        course, probes = None, 0  # goals that were found to be clear
         for attempt in range(_MOST_PROBES * _PAIRS):
             mission = self.missions.draw(0, seed + (attempt << 64))
-            if goal is not None and not self._is_mapped:  # on open ground, a clear goal is worth keeping
+            if course is not None and not self._is_mapped:  # on open ground, a clear goal is worth keeping
                 shortest, longest = self.missions.distance
-                if shortest <= (length := math.dist(mission.start, goal)) <= longest:
-                    mission = mission._replace(goal=goal, time_limit=self.missions.time_limit(length))
+                if shortest <= (length := math.dist(mission.start, course[0, PLACE])) <= longest:
+                    mission = self.missions.remade(mission, course, length)
                 elif attempt % _PAIRS:
                     continue
-            if mission.goal is not goal:
+            if mission.course is not course:
                 probes += 1
-                goal = mission.goal if world.goal or is_clear(self.missions.aim(mission.goal), rooms[1]) else None
-            if goal is not None:
+                places = () if world.goal or world.explores else mission.course[:, PLACE]
+                course = mission.course if all(is_clear(self.missions.aim(each), rooms[1]) for each in places) else None
+            if course is not None:
                 probes += 1
                 if world.starts or is_clear(mission.start, rooms[0]):
                     return mission

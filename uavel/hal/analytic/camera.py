@@ -1,13 +1,13 @@
 """A pinhole camera in the analytic world: depth, simple shaded colour, and segmentation."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from uavel.hal.backend import SKY_DEPTH
+from uavel.hal.optics import focal_length
 from uavel.kernels import Array
-from uavel.world.geometry import Geometry
+from uavel.world.geometry import Geometry, Moving
 from uavel.world.imaging import NOTHING, trace_image
 from uavel.world.shapes import KIND
 
@@ -28,11 +28,17 @@ class Exposure(NamedTuple):
 
 class Lens:
     def __init__(self, width: int, height: int, fov_deg: float) -> None:
-        """The field of view is horizontal, as in AirSim."""
-        self._focal = width / 2 / math.tan(math.radians(fov_deg) / 2)
+        self._focal = focal_length(width, fov_deg)
         down, across = np.indices((height, width)) + 0.5 - np.array([height, width])[:, None, None] / 2
         rays = np.stack([np.full((height, width), self._focal), -across, -down])
         self._rays = (rays / np.linalg.norm(rays, axis=0)).astype(np.float32)
+        self._columns = np.ascontiguousarray(self._rays.transpose(0, 2, 1)).reshape(3, -1)
+
+    def measure(
+        self, geometry: Geometry, moving: Moving, slots: Array, drones: Array, poses: tuple[Array, Array], depths: Array
+    ) -> None:
+        """Depth alone, for a batch of cameras at `poses`: positions and rotations."""
+        geometry.photograph(slots, drones, *poses, self._columns, self._focal, depths, moving)
 
     def expose(self, backdrop: Geometry, shapes: Array, position: Array, rotation: Array) -> Exposure:
         """`backdrop` holds the walls and the grid, and no shapes."""

@@ -1,5 +1,6 @@
 """Runs a config's mode for a user: the engine, and the plots of what it flew."""
 
+import functools
 from pathlib import Path
 
 from uavel.config.config_file import ConfigFile
@@ -16,7 +17,7 @@ def run_mode(config: Config, file: ConfigFile | None, resume: Path | None, link:
     if config.mode == "move_around":
         return modes.move_around(config, link, file)
     if config.mode == "infer":
-        return modes.infer(config, link, file, _plot_flight)
+        return modes.infer(config, link, file, functools.partial(_save_flight, config))
     result = modes.train(config, link, file, resume)
     if result.last.curves:
         from uavel.render.plots import save_learning_curves  # Matplotlib is slow to import
@@ -25,8 +26,14 @@ def run_mode(config: Config, file: ConfigFile | None, resume: Path | None, link:
     return result
 
 
-def _plot_flight(folder: RunFolder, flight: Flight) -> None:
-    from uavel.render.plots import save_flight_plots
+def _save_flight(config: Config, folder: RunFolder, flight: Flight) -> None:
+    from uavel.render import exports, plots
 
-    if flight.number < PLOTTED_FLIGHTS:
-        save_flight_plots(flight, folder.plots, f"episode_{flight.number:03d}")
+    name, is_early = f"episode_{flight.number:03d}", flight.number < PLOTTED_FLIGHTS * config.team
+    if is_early:
+        plots.save_flight_plots(flight, folder.plots, name)
+    if is_early and config.infer.gif:
+        exports.save_gif(flight, folder.plots / f"{name}.gif")
+    if config.infer.csv:
+        folder.flights.mkdir(exist_ok=True)
+        exports.save_table(flight, folder.flights / f"{name}.csv")

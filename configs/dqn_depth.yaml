@@ -1,0 +1,25 @@
+# The thesis's task: DQN learns to explore rooms that it has never seen, by depth camera, without touching anything.
+
+environment: rooms
+
+drone: {max_speed: 2}      # add `count: 3` for several drones in each world
+camera: {width: 64, height: 48, fov_deg: 90}
+sensors: {noise: 1}
+
+task:
+  type: explore
+  inputs: [depth, imu, gps, barometer, magnetometer]
+
+agent:
+  type: dqn
+  experts: {}              # or `{mpc: {}}` for an expert pool
+  batch_size: 64
+  pool_size: 200000
+  critic_learning_rate: 5e-4
+  learning_rate_factor: {over: 400000}
+
+train:
+  seconds: 600
+  worlds: 64
+  rollout: 8
+  updates: 32

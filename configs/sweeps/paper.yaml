@@ -1,0 +1,9 @@
+# The paper's comparison at its three threat densities, cut to 500 episodes: about an hour of one core.
+configs: [paper_mep_ddpg, paper_ddpg]
+seeds: [1, 2, 3]
+set:
+  train.episodes: 500
+  agent.eta.over: 250      # gone by the second half, as in the full run
+parameters:
+  environment: [threats_10, threats_20, threats_30]
+cores: 1

@@ -1,0 +1,27 @@
+"""Brings a checkpoint of an earlier format up to today's."""
+
+import numpy as np
+
+from uavel.agents.policy import upgraded
+from uavel.storage import State
+from uavel.tasks.visits import Visits
+
+
+def upgraded_checkpoint(state: State) -> State:
+    explorer = state["trainer"]["explorer"]
+    if "active" in explorer["env"]:
+        return state
+    # Format 1 had one task, one goal, one drone to a world, no images, and even replay.
+    drones = len(explorer["env"]["tally"])
+    explorer["env"] |= {
+        "active": np.ones(drones, bool),
+        "marks": None,
+        "closest": np.full(drones, np.inf),
+        "course": {"turns": 0, "since": 0},
+        "visits": Visits(drones, 1).state(),
+        "senses": {"ground": 0},
+    }
+    explorer["pools"] |= {"priorities": 1, "showing": -1}
+    state["trainer"]["errors"] = None
+    state["fixed"] = upgraded(state["fixed"]) | {"agent.frozen_layers": 0}
+    return state

@@ -1,0 +1,1 @@
+"""Studies: many runs from one file, and a report that compares them."""

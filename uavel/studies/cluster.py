@@ -1,0 +1,63 @@
+"""Starts Ray, or joins a cluster, without a word to any other machine."""
+
+import contextlib
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import ModuleType
+
+from uavel.errors import InputError, RunError
+
+# Ray reads some of these as it is imported.
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or, under `uv run`, it uploads the working folder and installs it anew
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # run folders have their own logs
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "RAY_AIR_NEW_OUTPUT": "0",  # the new one prints even when told not to
+}
+LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it holds on Linux too
+
+
+def private_home(folder: Path) -> dict[str, str]:
+    """The environment for a new Ray. Even with usage reporting off, it asks three cloud providers' metadata
+    addresses where it is, unless it finds this file in its home."""
+    (folder / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {"HOME": str(folder), "USERPROFILE": str(folder), "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+
+
+@contextlib.contextmanager
+def connected(address: str | None) -> Iterator[ModuleType]:
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_environment(QUIET | ({} if address else LOOPBACK_ONLY)))
+        try:
+            import ray
+            import ray.tune
+        except ImportError:
+            raise InputError(
+                'Sweeps need Ray Tune. In a clone: `uv sync --extra sweep`, or `pip install ".[sweep]"`.'
+            ) from None
+        own = {}
+        if not address:
+            stack.enter_context(_environment(private_home(Path(stack.enter_context(tempfile.TemporaryDirectory())))))
+            own = {"include_dashboard": False, "object_store_memory": 80 * 2**20}  # trials share no objects
+        stack.callback(ray.shutdown)
+        try:
+            ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **own)
+        except (ConnectionError, ValueError) as error:
+            raise RunError(f"--address: no Ray cluster was joined at {address} ({error}).") from None
+        yield ray
+
+
+@contextlib.contextmanager
+def _environment(values: Mapping[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)

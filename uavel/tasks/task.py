@@ -1,0 +1,68 @@
+"""What every task is made of: its own view of the flight, the sensors, and the controls."""
+
+import abc
+from typing import ClassVar
+
+import numpy as np
+
+from uavel.config.schema import Config
+from uavel.hal.backend import Goals, Platform, Readings
+from uavel.hal.vectors import turned
+from uavel.kernels import Array
+from uavel.tasks.controls import ACTION_SIZE, Direct, Steered
+from uavel.tasks.senses import Senses
+from uavel.tasks.visits import Visits
+
+
+class Task(abc.ABC):
+    action_size = ACTION_SIZE
+    has_goal: ClassVar[bool]  # with none, to last until the time limit is a success
+
+    def __init__(self, config: Config, platform: Platform) -> None:
+        self._config, self._platform, self._frame = config.task, platform, config.task_frame
+        self._controls = Steered(platform) if config.is_steered else Direct(platform)
+        self.senses, self.visits = Senses(config, platform), Visits(platform.drones, config.task.cell)
+
+    @staticmethod
+    @abc.abstractmethod
+    def own_size(config: Config) -> int:
+        """How many values come before the sensors'."""
+
+    @abc.abstractmethod
+    def judge(self, before: Readings, after: Readings, goals: Goals, is_new_cell: Array) -> tuple[Array, Array]:
+        """The reward terms of a step, and who has arrived."""
+
+    @abc.abstractmethod
+    def course(self, readings: Readings, goals: Goals) -> Array:
+        """[drones, 3]: the way that a blind pilot would fly, at any length."""
+
+    @abc.abstractmethod
+    def waypoints(self, readings: Readings, goals: Goals) -> Goals:
+        """Where an expert should make for."""
+
+    @abc.abstractmethod
+    def _own_values(self, readings: Readings, goals: Goals, heading: Array) -> list[Array]: ...
+
+    def observe(self, readings: Readings, goals: Goals) -> Array:
+        """[drones, observation size] float32, each value about ±1. docs/algorithms.md lists them."""
+        heading = self._frame_heading(readings, goals)
+        parts = self._own_values(readings, goals, heading) + self.senses.values(readings, heading)
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+    def commands(self, actions: Array, readings: Readings, goals: Goals) -> Array:
+        return self._controls.commands(actions, readings, self._frame_heading(readings, goals))
+
+    def actions(self, commands: Array, readings: Readings, goals: Goals) -> Array:
+        """The actions that come nearest to `commands`, for pilots that think in the world's frame."""
+        return self._controls.actions(commands, self._frame_heading(readings, goals))
+
+    def _motion(self, readings: Readings, heading: Array) -> list[Array]:
+        """Five values: the velocity, and the tilt."""
+        velocity = turned(readings.velocity, -heading) / self._platform.max_speed
+        return [velocity, 2 * turned(readings.rotation[:, :, 2], -heading)[:, :2]]
+
+    def _frame_heading(self, readings: Readings, goals: Goals) -> Array:
+        if self._frame == "goal":
+            to_goal = goals.position - readings.position
+            return np.arctan2(to_goal[:, 1], to_goal[:, 0])
+        return readings.yaw if self._frame == "body" else np.zeros(len(goals.radius))
