@@ -4,10 +4,15 @@ from pathlib import Path
 
 from uavel.config.reference import reference_tables
 from uavel.config.schema import Config
+from uavel.studies.sweep_file import SweepFile
 from uavel.world.schema import WorldFile
 
 MARK = "<!-- Generated from the schema by `python -m docs.generate`. -->\n"
-PAGES = {Path(__file__).parent / "config.md": Config, Path(__file__).parent / "worlds.md": WorldFile}
+PAGES = {
+    Path(__file__).parent / "config.md": Config,
+    Path(__file__).parent / "worlds.md": WorldFile,
+    Path(__file__).parent / "studies.md": SweepFile,
+}
 
 
 def current_text(page: Path) -> str:

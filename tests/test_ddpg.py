@@ -2,10 +2,9 @@ import keras
 import numpy as np
 import pytest
 
-from uavel.agents.ddpg import Ddpg, Knobs
-from uavel.agents.networks import Network, tf
-from uavel.agents.policy import forward
-from uavel.agents.pools import Layout
+from uavel.agents.ddpg import Ddpg
+from uavel.agents.networks import Network, descend, tf
+from uavel.agents.pools import Batches, Layout
 from uavel.config.learning import AgentConfig
 
 CONFIG = AgentConfig(hidden=(32, 32), gamma=0.8, actor_tau=0.1, critic_tau=0.1, critic_learning_rate=3e-3, imitation=0)
@@ -38,7 +37,9 @@ def batches(reward, alive, steps=1, by_expert=0, action=None):
 
 
 def learn(learner, rows, weight=1.0, **knobs):
-    return learner.learn(learner.stage(rows), Knobs.of(CONFIG, 1.0)._replace(**knobs), np.array([weight, 0.0]))
+    return learner.learn(
+        learner.stage(Batches(rows)), learner.knobs(CONFIG, 1.0, range(0))._replace(**knobs), np.array([weight, 0.0])
+    )
 
 
 @pytest.mark.parametrize(
@@ -56,22 +57,22 @@ def test_the_actor_learns_the_best_action_of_a_toy_task(learner):
     rows = batches(lambda state, action: -np.square(action - state / 2), alive=0)
     learn(learner, rows)
     states = np.float32([[-0.8, 0], [0, 0.5], [0.8, -0.5]])
-    np.testing.assert_allclose(forward(learn(learner, rows)[0], states)[:, 0], [-0.4, 0, 0.4], atol=0.08)
+    np.testing.assert_allclose(learn(learner, rows).policy.act(states)[:, 0], [-0.4, 0, 0.4], atol=0.08)
 
 
 @pytest.mark.parametrize("by_expert", [0, 1])
 def test_imitation_follows_experts_only(learner, by_expert):
     rows = batches(lambda state, action: 0, alive=0, by_expert=by_expert, action=lambda state: -0.7 * state)
-    layers, _ = learn(learner, rows, imitation=1.0)
-    assert (abs(forward(layers, np.float32([[1, 0], [-1, 0]]))[:, 0] - (-0.7, 0.7)).max() < 0.1) == by_expert
+    policy = learn(learner, rows, imitation=1.0).policy
+    assert (abs(policy.act(np.float32([[1, 0], [-1, 0]]))[:, 0] - (-0.7, 0.7)).max() < 0.1) == by_expert
 
 
 def test_the_numpy_actor_equals_the_tensorflow_one(learner):
-    layers, _ = learn(learner, batches(lambda state, action: state * action, alive=0))
+    policy = learn(learner, batches(lambda state, action: state * action, alive=0)).policy
     states = np.float32(np.random.default_rng(2).uniform(-1, 1, (100, 2)))
     expected = tf.tanh(learner.actor(tf.constant(states.T))).numpy().T
     assert expected.std() > 0.3
-    np.testing.assert_allclose(forward(layers, states), expected, atol=1e-5)
+    np.testing.assert_allclose(policy.act(states), expected, atol=1e-5)
 
 
 def test_descent_is_adam_and_targets_trail_by_tau():
@@ -80,7 +81,7 @@ def test_descent_is_adam_and_targets_trail_by_tau():
     for _ in range(5):
         with tf.GradientTape(persistent=True) as tape:
             our_loss, their_loss = (tf.reduce_mean(tf.square(network(inputs) - 1)) for network in (ours, theirs))
-        ours.descend(tape, our_loss, tf.constant(0.01))
+        descend(tape, our_loss, {ours: tf.constant(0.01)})
         optimizer.apply_gradients(zip(tape.gradient(their_loss, theirs.weights), theirs.weights, strict=True))
     ours.soften(0.2)
     state = ours.state()

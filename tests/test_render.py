@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from tests import brute_force
 from tests.conftest import make_env
 from tests.test_geometry import BOUNDS, cast, random_world
-from uavel.engine.flight import FlightRecorder
+from uavel.engine.recorder import FlightRecorder
 from uavel.hal.backend import Scene
 from uavel.render.camera import VIEWS, Camera, CameraRig, looking
 from uavel.render.floorplan import SOLID, floorplan

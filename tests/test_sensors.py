@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from tests import brute_force
 from tests.conftest import make_env
+from tests.test_geometry import BOUNDS, cast, random_world
+from uavel.hal.analytic.camera import Lens
+from uavel.world.geometry import STILL as STILL_WORLD
 
 STILL = np.zeros((4, 4))
 
@@ -68,3 +74,35 @@ def test_rain_blurs_and_drops_lidar_and_depth(write):
         dropped = rained[hits] == nothing
         assert dropped.mean() == pytest.approx(0.1, abs=0.04)
         assert (rained[hits] / clear[hits])[~dropped].std() == pytest.approx(0.02, rel=0.2)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([20, 90, 165]))
+def test_depth_agrees_with_casting_each_ray_at_any_attitude(seed, fov):
+    geometry, random = random_world(seed)[0], np.random.default_rng(seed)
+    origin, rotation = random.uniform(*BOUNDS), np.ascontiguousarray(Rotation.random(rng=random).as_matrix())
+    assume(geometry.clearance(0, origin[None], 1.0)[0] > 0.01)
+    depths, only = np.zeros((1, 21, 30), np.float32), np.zeros(1, np.int64)
+    Lens(30, 21, fov).measure(geometry, STILL_WORLD, only, only, (origin[None], rotation[None]), depths)
+    down, across = (np.indices((21, 30)) + 0.5 - [[[10.5]], [[15]]]) * np.tan(np.radians(fov / 2)) / 15
+    rays = np.stack([np.ones_like(down), -across, -down], axis=-1).reshape(-1, 3)
+    slant = np.linalg.norm(rays, axis=1)
+    expected = cast(geometry, origin, rotation, rays / slant[:, None], 1000.0) / slant
+    assert (abs(depths.ravel() - expected) > 0.01).sum() <= 1  # a ray may graze an edge
+
+
+@pytest.mark.parametrize("world", ["forest_moving", "rooms"])
+def test_depth_agrees_with_brute_force_marching(world):
+    _, env = make_env(
+        f"environment={world}", "sensors.read=depth", "camera={width: 16, height: 12, position: [0, 0, 0]}"
+    )
+    env.fly(np.full((4, 4), 1.0))
+    down, across = (np.indices((12, 16)) + 0.5 - [[[6]], [[8]]]) / 8
+    rays = np.stack([np.ones_like(down), -across, -down], axis=-1).reshape(-1, 3) @ env.readings.rotation[0].T
+    scene, depths = env.backend.scene(0), np.zeros(len(rays))
+    shapes = np.vstack([scene.shapes, env.backend.changing(0)])
+    for _ in range(150):
+        points = env.readings.position[0] + rays * depths[:, None]
+        room = np.minimum(brute_force.shape_distances(shapes, points), brute_force.wall_distances(scene.bounds, points))
+        depths += room / np.linalg.norm(rays, axis=1)
+    assert (room < 1e-4).mean() > 0.95
+    np.testing.assert_allclose(env.readings.sensors["depth"][0].ravel()[room < 1e-4], depths[room < 1e-4], atol=5e-3)

@@ -8,6 +8,7 @@ import pytest
 from tests.conftest import ScriptedLink
 from tests.recorded_flights import DATA
 from tests.test_training import outcome, resume
+from uavel.agents import recordings
 from uavel.agents.policy import Policy
 from uavel.engine import modes
 from uavel.engine.run_folder import config_file_of
@@ -31,11 +32,21 @@ def test_a_stored_run_resumes_with_all_that_it_held(stored):
 
 def test_a_stored_policy_acts_as_it_did_and_flies(stored):
     policy, config = Policy.load(stored / "run/policy.npz"), config_file_of(str(stored / "run"), []).load()
-    observations = load_state(stored / "flight.npz", "recording", 1)["steps"]["observations"]
-    np.testing.assert_allclose(policy.act(observations), np.loadtxt(stored / "actions.txt"), atol=1e-6)
+    steps = load_state(stored / "flight.npz", "recording", recordings.FORMAT)["steps"]
+    actions = policy.act(steps["observations"], steps.get("images"))
+    np.testing.assert_allclose(actions, np.loadtxt(stored / "actions.txt"), atol=1e-6)
     assert modes.evaluate(config, "policy", 2, ScriptedLink())["episodes"] == 2
 
 
 def test_a_stored_recording_fills_a_pool(stored):
     config = config_file_of(str(stored / "run"), [f"agent.recordings={stored / 'flight.npz'}"]).load()
-    assert [len(rows) for rows in demonstrations_of(config)] == [10]
+    assert [pools.sizes[-1] for pools in demonstrations_of(config)] == [10]
+
+
+def test_a_stored_run_takes_up_the_flights_that_were_under_way(stored):
+    def started(run):
+        return outcome(run)["trainer"]["explorer"]["env"]["started"]
+
+    before = started(stored / "run")
+    resume(stored / "run", "train.steps=320")
+    assert started(stored / "run") == before

@@ -13,6 +13,7 @@ from tests.conftest import TINY, ScriptedLink, command, uavel
 from uavel.agents.policy import Policy
 from uavel.config.loading import load_config
 from uavel.engine import modes
+from uavel.engine.checkpoints import FORMAT as CHECKPOINT_FORMAT
 from uavel.engine.link import Order
 from uavel.engine.run_folder import RunFolder
 from uavel.errors import InputError, RunError
@@ -41,7 +42,7 @@ def charts(run):
 
 def outcome(run):
     """All that a run leaves, less clock times."""
-    state = load_state(checkpoints(run)[-1], "checkpoint", 1)
+    state = load_state(checkpoints(run)[-1], "checkpoint", CHECKPOINT_FORMAT)
     lines = [line.split(" seconds=")[0] for line in (run / "train.log").read_text("utf-8").splitlines()]
     return {
         "trainer": state["trainer"],

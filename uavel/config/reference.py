@@ -11,7 +11,10 @@ from uavel.config.validation import sections_in
 _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
 
 
-def reference_tables(model: type[Section], prefix: str = "") -> str:
+def reference_tables(model: type[Section], prefix: str = "", listed: set[type] | None = None) -> str:
+    """A section that is used twice is listed where it comes first."""
+    listed = set() if listed is None else listed
+    listed.add(model)
     rows, nested = [], []
     for name, field in model.model_fields.items():
         sections = sections_in(field.annotation)
@@ -19,10 +22,14 @@ def reference_tables(model: type[Section], prefix: str = "") -> str:
             meaning = " ".join(field.description.split())
             rows.append(f"| `{name}` | {_default(field)} | {_allowed(field)} | {meaning} |")
         # A section with a default of its own, such as a schedule, is shown whole in its row.
-        if sections and not (isinstance(field.default, Section) and field.default.model_fields_set):
+        if (
+            sections
+            and sections[0] not in listed
+            and not (isinstance(field.default, Section) and field.default.model_fields_set)
+        ):
             marks: dict[type, str] = {dict: ".NAME", tuple: "[]"}
             item = marks.get(get_origin(field.annotation) or object, "")
-            nested.append(reference_tables(sections[0], f"{prefix}{name}{item}."))
+            nested.append(reference_tables(sections[0], f"{prefix}{name}{item}.", listed))
     heading = f"### `{prefix[:-1]}`" if prefix else "### Top level"
     table = "\n".join([heading, "", "| Key | Default | Allowed | Meaning |", "|---|---|---|---|", *rows, ""])
     return "\n".join([table, *nested])

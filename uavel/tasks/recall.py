@@ -43,7 +43,8 @@ class Recall:
 def _keep(kept: Array, squares: Array, centre: Array, yaw: float, x: float, y: float, z: float, age: float) -> None:
     dx, dy, dz = x - centre[0], y - centre[1], z - centre[2]
     sector = int((math.atan2(dy, dx) - yaw + 3 * math.pi) * SECTORS / (2 * math.pi) + 0.5) % SECTORS
-    if (square := dx * dx + dy * dy + dz * dz) < squares[sector]:
+    square = dx * dx + dy * dy + dz * dz
+    if square < squares[sector]:
         squares[sector] = square
         kept[sector, 0], kept[sector, 1], kept[sector, 2], kept[sector, _AGE] = x, y, z, age
 

@@ -138,9 +138,12 @@ class AirSimBackend:
             for drone in team.tolist():
                 if is_whole:
                     fleet.reset()
-                with fleet.holding([other for other in range(len(mask)) if other != drone]):
+                with fleet.holding_all_but(drone):
                     missions.append(self._start(drone, int(seeds[drone]), is_whole))
                 self._flying[drone], is_whole = True, False
+            for drone in team[:-1].tolist():  # they looked before the rest had come
+                with fleet.holding_all_but(drone):
+                    self._sense(drone, *fleet.visit(drone, fleet.motion(drone))[:2])
             if self._overlay.traffic.obstacles:
                 self._overlay.traffic.begin(team[0], self._survey.missions.plans(int(seeds[team[0]]), missions))
             self._overlay.cover(team, self._positions, self._rotations, self._ranges, self._sensors)

@@ -1,7 +1,7 @@
 """The vehicles of one connection, in lock-step and in the world's frame. Any call may raise LinkError."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -108,8 +108,9 @@ class Fleet:
         self._target = now
 
     @contextlib.contextmanager
-    def holding(self, drones: Sequence[int]) -> Iterator[None]:
-        """Time can only pass for all. These hover meanwhile, and then go on from the very state that they were in."""
+    def holding_all_but(self, moved: int) -> Iterator[None]:
+        """Time can only pass for all. The rest hover meanwhile, and then go on from the state that they were in."""
+        drones = [drone for drone in range(len(self._names)) if drone != moved]
         motions = {drone: self.motion(drone) for drone in drones}
         for drone, motion in motions.items():
             self.place(drone, at_rest(motion.position, motion.rotation))

@@ -1,0 +1,10 @@
+# What the expert pools are worth in our own recipe: no expert, one, or two, on `forest`.
+configs: [config]
+seeds: [1, 2, 3]
+set:
+  train: {seconds: null, steps: 1.2e6, evaluate_every: 50000, evaluate_episodes: 200}
+variants:
+  no_expert: {agent.type: ddpg}
+  one_expert: {}
+  two_experts:
+    agent.experts: {bold: {}, cautious: {speed: 0.7, safe_distance: 0.6}}
