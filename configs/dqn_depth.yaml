@@ -9,14 +9,20 @@ sensors: {noise: 1}
 task:
   type: explore
   inputs: [depth, imu, gps, barometer, magnetometer]
+  margin: 0.45
+  reward: {collision: 3, progress: 0.011, closeness: 0.6, time: 0}
 
 agent:
   type: dqn
   experts: {}              # or `{mpc: {}}` for an expert pool
+  actions: {x: [-0.15, 0.35, 0.75], z: [-0.12, 0, 0.12]}    # by five turn rates
+  gamma: 0.96
+  n_step: 3
   batch_size: 64
   pool_size: 200000
   critic_learning_rate: 5e-4
-  learning_rate_factor: {over: 400000}
+  learning_rate_factor: {over: 300000}
+  epsilon: {over: 200000}
 
 train:
   seconds: 600

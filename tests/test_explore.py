@@ -20,7 +20,7 @@ def fly(write, action):
     rewards = []
     while env.active.any():
         step = env.step(np.array([action], float))
-        rewards.append(float(step.terms[0] @ reward_weights(config.task.reward)))
+        rewards.append(float(step.terms[0] @ reward_weights(config.task)))
     return step, np.array(rewards)
 
 

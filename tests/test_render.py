@@ -53,8 +53,8 @@ def test_a_turned_floorplan_is_drawn_where_it_stands(seed, yaw):
     drawn = np.asarray(floorplan(Scene(BOUNDS, np.zeros((0, 7)), grid), 64, 48)).ravel() == SOLID
     assert (drawn != truth).mean() < 0.002
     in_grid = (points - (*grid.pose[:2], 0)) @ looking(yaw, 0)
-    on_map = ((in_grid[:, :2] > 0) & (in_grid[:, :2] < np.array(grid.cells.shape[::-1]) * 0.25)).all(axis=1)
-    assert ((brute_force.shape_distances(wall_boxes(grid, 0.0), in_grid) == 0) == truth)[on_map].all()
+    on_map = ((in_grid[:, :2] > 0) & (in_grid[:, :2] < np.array(grid.cells.shape[:0:-1]) * 0.25)).all(axis=1)
+    assert ((brute_force.shape_distances(wall_boxes(grid, BOUNDS), in_grid) == 0) == truth)[on_map].all()
 
 
 @pytest.mark.parametrize("scale", [1, 3000])

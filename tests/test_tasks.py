@@ -33,7 +33,7 @@ def test_the_papers_state_and_reward_are_as_published():
     off_pitch = abs(pitch - np.arcsin(to_goal[2] / np.linalg.norm(to_goal)))
     reward = 20 * (before - np.linalg.norm(to_goal)) / 103 - 20 * (off_yaw + off_pitch) / 8
     reward += 10 * (1 - position[2] / 1e4) + 40 * ranges.mean() / 5e4 + 10 * speed / 103
-    weights = reward_weights(config.task.reward)
+    weights = reward_weights(config.task)
     assert step.terms[0] @ weights == pytest.approx(reward, rel=1e-5)
     assert fly_out(env, (0, 0, -1)).terms[0] @ weights == -200
 

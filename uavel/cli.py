@@ -36,7 +36,7 @@ Words = Annotated[
         show_default=False,
     ),
 ]
-Trust = Annotated[bool, typer.Option("--trust", help="Let a run folder start the simulator that its config names.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Let a run folder run the plug-ins or the simulator it names.")]
 
 
 class PilotName(enum.StrEnum):
@@ -44,6 +44,11 @@ class PilotName(enum.StrEnum):
     expert = "expert"
     straight = "straight"
     random = "random"
+
+
+class Format(enum.StrEnum):
+    onnx = "onnx"
+    litert = "litert"
 
 
 @app.command()
@@ -164,6 +169,40 @@ def compare(
 
 
 @app.command()
+def export(
+    words: Words = None,
+    kind: Annotated[Format, typer.Option("--format", help="The model's format.", case_sensitive=False)] = Format.onnx,
+    output: Annotated[Path | None, typer.Option(help="A new file. Unset, one in the run's folder, or here.")] = None,
+    trust: Trust = False,
+) -> None:
+    """Write a run's or a config's policy, with its preprocessing, as a model that needs no UAVEL."""
+    config = _load(file := _file(words), trust)
+    from uavel.studies.export import export as write
+
+    source, model, description = write(config, kind.value, file.path.parent if file.is_of_a_run else Path(), output)
+    print(f"Exported {source} as {model}\nIts inputs and outputs are described in {description}")
+
+
+@app.command()
+def scan(
+    words: Words = None,
+    output: Annotated[Path, typer.Option(help="The world file to write.")] = Path("environments/scanned.yaml"),
+    resolution: Annotated[float, typer.Option(min=0.01, max=100, help="The side of a voxel, m.")] = 0.25,
+    simulator_folder: Annotated[
+        str | None, typer.Option(help="The output's folder as the simulator's machine names it, if that differs.")
+    ] = None,
+    trust: Trust = False,
+) -> None:
+    """Copy a running AirSim's level into a world file, within the bounds of a config's world: by default, airsim's."""
+    config = _load(_file(words, default="airsim"), trust)
+    from uavel.engine.setup import open_world
+    from uavel.hal.airsim.scan import scan as scan_level
+    from uavel.ui.summaries import describe_scan
+
+    print(describe_scan(output, scan_level(config, open_world(config), resolution, output, simulator_folder)))
+
+
+@app.command()
 def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put them.")]) -> None:
     """Copy the shipped configs and worlds for editing. Files that are already there are kept."""
     from uavel.config.shipped import copy_for_editing
@@ -200,12 +239,12 @@ def _say(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def _file(words: list[str] | None) -> "ConfigFile":
+def _file(words: list[str] | None, default: str | None = None) -> "ConfigFile":
     from uavel.engine.run_folder import config_file_of
 
     words = words or []
     is_named = bool(words) and ("=" not in words[0] or Path(words[0]).exists())
-    return config_file_of(words[0] if is_named else None, words[is_named:])
+    return config_file_of(words[0] if is_named else default, words[is_named:])
 
 
 def _load(file: "ConfigFile", trust: bool) -> "Config":

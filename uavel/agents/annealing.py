@@ -46,7 +46,7 @@ def note_hits(
 
 
 @kernel
-def _nearest(points: Array, count: int, x: float, y: float, z: float, cap: float) -> float:
+def nearest(points: Array, count: int, x: float, y: float, z: float, cap: float) -> float:
     """Non-negative floats order as their bits do, and a minimum over integers vectorises."""
     px, py, pz = np.float32(x), np.float32(y), np.float32(z * _SQUASH)
     best = np.float32(cap * cap).view(np.int32)
@@ -54,6 +54,24 @@ def _nearest(points: Array, count: int, x: float, y: float, z: float, cap: float
         dx, dy, dz = points[0, index] - px, points[1, index] - py, points[2, index] - pz
         best = min(best, np.float32(dx * dx + dy * dy + dz * dz).view(np.int32))
     return math.sqrt(np.int32(best).view(np.float32))
+
+
+@kernel
+def accelerated(model: Array, axis: int, acceleration: float, velocity: float, command: float) -> float:
+    """One step of the HAL's motion model."""
+    return model[0, axis] * acceleration + model[1, axis] * velocity + model[2, axis] * command
+
+
+@kernel
+def near_points(hits: Array, position: Array, velocity: Array, problem: Problem, points: Array) -> int:
+    """Lists in `points` the hits that a plan could come near, from the drone's place, and counts them."""
+    speed = max(math.sqrt(velocity[0] ** 2 + velocity[1] ** 2 + velocity[2] ** 2), problem.cruise)
+    reach, count = speed * problem.steps * problem.step + problem.radius + problem.safe_distance, 0
+    for hit in range(hits.shape[1]):
+        for axis in range(3):
+            points[axis, count] = (hits[axis, hit] - position[axis]) * (1.0 if axis < 2 else _SQUASH)
+        count += points[0, count] ** 2 + points[1, count] ** 2 + points[2, count] ** 2 < reach * reach
+    return count
 
 
 @kernel
@@ -67,16 +85,16 @@ def _score(plan: Array, now: Array, points: Array, count: int, model: Array, pro
     left = math.sqrt(now[6] ** 2 + now[7] ** 2 + now[8] ** 2)
     for step in range(problem.steps):
         knot = step * KNOTS // problem.steps
-        ax = model[0, 0] * ax + model[1, 0] * vx + model[2, 0] * plan[knot, 0]
-        ay = model[0, 1] * ay + model[1, 1] * vy + model[2, 1] * plan[knot, 1]
-        az = model[0, 2] * az + model[1, 2] * vz + model[2, 2] * plan[knot, 2]
+        ax = accelerated(model, 0, ax, vx, plan[knot, 0])
+        ay = accelerated(model, 1, ay, vy, plan[knot, 1])
+        az = accelerated(model, 2, az, vz, plan[knot, 2])
         vx, vy, vz = vx + ax * problem.step, vy + ay * problem.step, vz + az * problem.step
         speed = math.sqrt(vx * vx + vy * vy + vz * vz)
         if speed > problem.speed_cap:
             slow, speed = problem.speed_cap / speed, problem.speed_cap
             vx, vy, vz = vx * slow, vy * slow, vz * slow
         x, y, z = x + vx * problem.step, y + vy * problem.step, z + vz * problem.step
-        room = _nearest(points, count, x, y, z, problem.radius + problem.safe_distance) - problem.radius
+        room = nearest(points, count, x, y, z, problem.radius + problem.safe_distance) - problem.radius
         if room <= 0:
             break
         before, left = left, math.sqrt((now[6] - x) ** 2 + (now[7] - y) ** 2 + (now[8] - z) ** 2)
@@ -170,12 +188,5 @@ def improve_plans(
     """Replaces plans[drone] with the best sequence found. `hits` is [all drones, 3, points] in the world's frame."""
     points = np.empty((3, hits.shape[2] + 1), np.float32)
     for index, drone in enumerate(drones):
-        now = nows[drone]
-        speed = max(math.sqrt(now[0] ** 2 + now[1] ** 2 + now[2] ** 2), problem.cruise)
-        reach = speed * problem.steps * problem.step + problem.radius + problem.safe_distance
-        count = 0
-        for hit in range(hits.shape[2]):
-            for axis in range(3):
-                points[axis, count] = (hits[drone, axis, hit] - positions[drone, axis]) * (1.0 if axis < 2 else _SQUASH)
-            count += points[0, count] ** 2 + points[1, count] ** 2 + points[2, count] ** 2 < reach * reach
-        _anneal(now, points, count, model, problem, draws[index], plans[drone])
+        count = near_points(hits[drone], positions[drone], nows[drone], problem, points)
+        _anneal(nows[drone], points, count, model, problem, draws[index], plans[drone])

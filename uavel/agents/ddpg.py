@@ -25,25 +25,25 @@ class Knobs(NamedTuple):
 class Ddpg(Learner[Knobs]):
     knob_type, metrics = Knobs, ("critic_loss", "actor_loss", "q", "actor_learning_rate", "critic_learning_rate")
 
-    def _build(self, config: AgentConfig, layout: Layout, inputs: int, random: np.random.Generator) -> None:
+    def build(self, config: AgentConfig, layout: Layout, inputs: int, random: np.random.Generator) -> None:
         self.actor = Network([inputs, *config.hidden, layout.action_size], random, self._frozen_dense)
         sizes = [inputs + layout.action_size, *config.hidden, 1]
         self.critics = [Network(sizes, random) for _ in range(1 + config.twin_critics)]
-        self._networks |= {"actor": self.actor} | {f"critic_{n}": critic for n, critic in enumerate(self.critics)}
+        self.networks |= {"actor": self.actor} | {f"critic_{n}": critic for n, critic in enumerate(self.critics)}
 
     def knobs(self, config: AgentConfig, learning_rate_factor: float, updates: range) -> Knobs:
         actor_rate, critic_rate, *rest = (getattr(config, name) for name in Knobs._fields)
         actor_rate *= not (config.initial_policy and updates.start < _CRITIC_WARM_UP)
         return Knobs(actor_rate * learning_rate_factor, critic_rate * learning_rate_factor, *rest)
 
-    def _update(self, batch: Transitions, knobs: Knobs) -> tuple[tf.Tensor, tf.Tensor]:
+    def update(self, batch: Transitions, knobs: Knobs) -> tuple[tf.Tensor, tf.Tensor]:
         # Equation 11.
-        following = self._seen(batch.following, batch.following_images, target=True)
+        following = self.seen(batch.following, batch.following_images, target=True)
         ahead = tf.concat([following, tf.tanh(self.actor(following, target=True))], 0)
         future = tf.reduce_min([critic(ahead, target=True) for critic in self.critics], axis=0)
         y = batch.reward + batch.alive * knobs.gamma**batch.steps * future
         with tf.GradientTape() as tape:
-            state = self._seen(batch.state, batch.images)
+            state = self.seen(batch.state, batch.images)
             errors = [critic(tf.concat([state, batch.action], 0)) - y for critic in self.critics]
             critic_losses = [tf.reduce_mean(batch.weights * tf.square(error)) for error in errors]
             total = tf.add_n(critic_losses)
@@ -60,7 +60,7 @@ class Ddpg(Learner[Knobs]):
             actor_loss += knobs.imitation * tf.reduce_mean(batch.by_expert * tf.square(chosen - batch.action))
         descend(tape, actor_loss, {self.actor: knobs.actor_learning_rate})
 
-        for network in self._networks.values():
+        for network in self.networks.values():
             network.soften(knobs.actor_tau if network is self.actor else knobs.critic_tau)
         metrics = [critic_losses[0], actor_loss, q, knobs.actor_learning_rate, knobs.critic_learning_rate]
         return tf.stack(metrics), tf.abs(errors[0])

@@ -23,14 +23,14 @@ class Dqn(Learner[Knobs]):
 
     choices: Array
 
-    def _build(self, config: AgentConfig, layout: Layout, inputs: int, random: np.random.Generator) -> None:
+    def build(self, config: AgentConfig, layout: Layout, inputs: int, random: np.random.Generator) -> None:
         self.choices = grid_of(config.actions)
         self._is_double, self._is_duelling = config.double_q, config.duelling
         outputs, mask = len(self.choices) + config.duelling, None
         if config.duelling:  # the value reads the first half of the last hidden layer, and the advantages the second
             mask = np.equal.outer(np.arange(outputs) == 0, np.arange(config.hidden[-1]) < config.hidden[-1] // 2)
         self.actor = Network([inputs, *config.hidden, outputs], random, self._frozen_dense, mask)
-        self._networks["actor"] = self.actor
+        self.networks["actor"] = self.actor
 
     def knobs(self, config: AgentConfig, learning_rate_factor: float, updates: range) -> Knobs:
         is_due = updates.stop // config.target_every > updates.start // config.target_every
@@ -38,12 +38,12 @@ class Dqn(Learner[Knobs]):
 
     def q_values(self, values: tf.Tensor, images: tf.Tensor | None, target: bool = False) -> tf.Tensor:
         """[actions, batch]."""
-        outputs = self.actor(self._seen(values, images, target), target)
+        outputs = self.actor(self.seen(values, images, target), target)
         if self._is_duelling:
             return outputs[:1] + outputs[1:] - tf.reduce_mean(outputs[1:], axis=0, keepdims=True)
         return outputs
 
-    def _update(self, batch: Transitions, knobs: Knobs) -> tuple[tf.Tensor, tf.Tensor]:
+    def update(self, batch: Transitions, knobs: Knobs) -> tuple[tf.Tensor, tf.Tensor]:
         # A recorded action may be off the grid: it counts as the nearest one.
         likeness = tf.matmul(self.choices, batch.action) - np.square(self.choices).sum(axis=1, keepdims=True) / 2
         ahead = self.q_values(batch.following, batch.following_images, target=True)
@@ -54,12 +54,12 @@ class Dqn(Learner[Knobs]):
             error = tf.abs(q - y)
             near = tf.minimum(error, 1.0)
             loss = tf.reduce_mean(batch.weights * near * (error - near / 2))  # Huber's
-        descend(tape, loss, dict.fromkeys(self._networks.values(), knobs.learning_rate))
+        descend(tape, loss, dict.fromkeys(self.networks.values(), knobs.learning_rate))
         return tf.stack([loss, tf.reduce_mean(q), knobs.learning_rate]), error
 
     def _updates(self, batches: Staged, values: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor, tf.Tensor]:
         result = super()._updates(batches, values)
-        for network in self._networks.values():
+        for network in self.networks.values():
             network.copy_to_target(values[Knobs._fields.index("copies_target")] > 0)
         return result
 

@@ -1,5 +1,6 @@
 """The MPC-SA expert. It knows what the lidar has lately hit and how the vehicle moves, and nothing of the world."""
 
+import abc
 import math
 
 import numpy as np
@@ -16,9 +17,32 @@ _CLIMB = 0.25  # of the cruising speed: any steeper, a quadrotor would fly where
 _SAVED = ("hits", "motion", "plans", "nearest", "stalled")
 
 
-class Expert:
+class Adviser(abc.ABC):
+    """Any expert. One that remembers nothing needs only `plan`."""
+
     def __init__(self, config: ExpertConfig, platform: Platform) -> None:
-        self._platform, self._config = platform, config
+        self.config, self.platform = config, platform
+
+    @abc.abstractmethod
+    def plan(self, drones: Array, readings: Readings, goals: Goals, random: np.random.Generator) -> Array:
+        """[len(drones), 3] commands in the world's frame."""
+
+    def sense(self, readings: Readings, goals: Goals, fresh: Array) -> None:  # noqa: B027
+        """Called at every step, whoever flies. `fresh` marks drones at the start of an episode."""
+
+    def forget(self) -> None:  # noqa: B027
+        """Called instead of `sense` for a step that it does not watch."""
+
+    def state(self) -> State:
+        return {}
+
+    def restore(self, state: State) -> None:  # noqa: B027
+        """Takes up what `state` gave."""
+
+
+class Expert(Adviser):
+    def __init__(self, config: ExpertConfig, platform: Platform) -> None:
+        super().__init__(config, platform)
         self._model = np.array([platform.motion.kept, platform.motion.damping, platform.motion.gain])
         self._problem = _problem(config, platform)
         drones = platform.drones
@@ -30,10 +54,9 @@ class Expert:
         self._scans = 0
 
     def sense(self, readings: Readings, goals: Goals, fresh: Array) -> None:
-        """Call it at every step, whoever flies. `fresh` marks drones at the start of an episode."""
-        platform, fresh = self._platform, fresh | (self._scans == 0)
+        platform, fresh = self.platform, fresh | (self._scans == 0)
         self._hits[fresh], self._plans[fresh] = NOWHERE, 0
-        at = self._scans % self._config.memory * platform.rays.shape[1]
+        at = self._scans % self.config.memory * platform.rays.shape[1]
         note_hits(
             readings.position, readings.rotation, readings.ranges, platform.rays, platform.lidar_range, self._hits, at
         )
@@ -46,16 +69,15 @@ class Expert:
         self._stalled = (self._stalled + platform.period) * ~gained
 
     def forget(self) -> None:
-        """Call it instead of `sense` for a step that it does not watch."""
         self._scans = 0
 
     def plan(self, drones: Array, readings: Readings, goals: Goals, random: np.random.Generator) -> Array:
-        """[len(drones), 3] commands in the world's frame: the first of each best sequence."""
+        """The first command of each best sequence."""
         # So short a horizon cannot see around a wide obstacle. Ever longer detours, left and right, get it out.
-        attempt = np.sqrt(self._stalled / self._platform.motion.braking_time).astype(int)
+        attempt = np.sqrt(self._stalled / self.platform.motion.braking_time).astype(int)
         aim = turned(goals.position - readings.position, _DETOURS[attempt % len(_DETOURS)])
         nows = np.concatenate([self._motion, aim, goals.radius[:, None]], axis=1)
-        draws = random.random((len(drones), self._config.iterations, DRAWS))
+        draws = random.random((len(drones), self.config.iterations, DRAWS))
         improve_plans(drones, readings.position, nows, self._hits, self._model, self._problem, draws, self._plans)
         return self._plans[drones, 0]
 

@@ -45,15 +45,15 @@ class Learner(abc.ABC, Generic[Knobs]):
 
     def __init__(self, config: AgentConfig, layout: Layout, random: np.random.Generator, device: str = "cpu") -> None:
         self._layout, self._device = layout, device_named(device)
-        self._networks: dict[str, Network] = {}
+        self.networks: dict[str, Network] = {}
         self.encoder: Encoder | None = None
         self._windows = windows_of(config.convolutions) if layout.image_shape else []
         self._frozen_dense = max(config.frozen_layers - len(self._windows), 0)
         with tf.device(self._device):
             if layout.image_shape:
                 self.encoder = Encoder(layout.image_shape, config.convolutions, random, config.frozen_layers)
-                self._networks["encoder"] = self.encoder
-            self._build(config, layout, layout.observation_size + (self.encoder.size if self.encoder else 0), random)
+                self.networks["encoder"] = self.encoder
+            self.build(config, layout, layout.observation_size + (self.encoder.size if self.encoder else 0), random)
         self.compiled = tf.function(self._updates, jit_compile=True, autograph=False)
 
     @abc.abstractmethod
@@ -61,11 +61,12 @@ class Learner(abc.ABC, Generic[Knobs]):
         """For an iteration that makes these updates."""
 
     @abc.abstractmethod
-    def _build(self, config: AgentConfig, layout: Layout, inputs: int, random: np.random.Generator) -> None: ...
+    def build(self, config: AgentConfig, layout: Layout, inputs: int, random: np.random.Generator) -> None:
+        """Makes `actor`, and puts it and any others into `networks`. `inputs` is the size of what `seen` gives."""
 
     @abc.abstractmethod
-    def _update(self, batch: Transitions, knobs: Knobs) -> tuple[tf.Tensor, tf.Tensor]:
-        """Returns the metrics, and the errors."""
+    def update(self, batch: Transitions, knobs: Knobs) -> tuple[tf.Tensor, tf.Tensor]:
+        """Returns the metrics, and each transition's error as [1, batch]."""
 
     def stage(self, batches: Batches) -> Staged:
         """Hands batches to TensorFlow ahead of time, so that `learn` need not wait for the copy."""
@@ -90,13 +91,13 @@ class Learner(abc.ABC, Generic[Knobs]):
         self.actor.adopt(layers[len(self._windows) :])
 
     def state(self) -> State:
-        return {name: network.state() for name, network in self._networks.items()}
+        return {name: network.state() for name, network in self.networks.items()}
 
     def restore(self, state: State) -> None:
-        for name, network in self._networks.items():
+        for name, network in self.networks.items():
             network.restore(state[name])
 
-    def _seen(self, values: tf.Tensor, images: tf.Tensor | None, target: bool = False) -> tf.Tensor:
+    def seen(self, values: tf.Tensor, images: tf.Tensor | None, target: bool = False) -> tf.Tensor:
         """The other sensors' values, joined with the image's features."""
         return tf.concat([values, self.encoder(images, target)], 0) if self.encoder else values
 
@@ -105,7 +106,7 @@ class Learner(abc.ABC, Generic[Knobs]):
         knobs, discounted = self.knob_type(*tf.unstack(values[:count])), values[count:, None]
 
         def update(index: tf.Tensor, totals: tf.Tensor, errors: tf.TensorArray) -> tuple[Any, ...]:
-            metrics, error = self._update(self._transitions(batches, index, discounted), knobs)
+            metrics, error = self.update(self._transitions(batches, index, discounted), knobs)
             return index + 1, totals + metrics, errors.write(index, error[0])
 
         first = (0, tf.zeros(len(self.metrics)), tf.TensorArray(tf.float32, updates, element_shape=[batch_size]))

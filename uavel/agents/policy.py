@@ -64,6 +64,15 @@ class Policy:
         outputs = self.outputs(observations, images)
         return np.tanh(outputs) if self.choices is None else self.choices[outputs.argmax(axis=1)]
 
+    def predict(self, observation: Array | dict[str, Array]) -> Array:
+        """The action for a Gymnasium observation, or for a batch of them."""
+        values, image = (
+            (observation["values"], observation["image"]) if isinstance(observation, dict) else (observation, None)
+        )
+        if values.ndim == 2:
+            return self.act(values, image)
+        return self.act(values[None], None if image is None else image[None])[0]
+
     def outputs(self, observations: Array, images: Array | None = None) -> Array:
         """DQN's Q-values, or the actor's output before its tanh."""
         depth = len(self.windows)

@@ -83,18 +83,21 @@ class Pools:
         lost: Array,
         images: Array | None = None,
         following_images: Array | None = None,
+        first: int = 0,
     ) -> None:
-        """Takes one step of every drone. A transition goes to the pool of whoever chose its first action."""
+        """Takes a step of the drones from `first` on. A transition goes to the pool of whoever began it."""
+        own = slice(first, first + len(lost))
+        showing, open_rows, open_sources = self._showing[own], self._open[own], self._open_sources[own]
         if self.frames:
             assert images is not None and following_images is not None
-            is_unseen, after = (self._showing < 0) & ~lost, np.full(len(lost), -1)
+            is_unseen, after = (showing < 0) & ~lost, np.full(len(lost), -1)
             numbers = self.frames.add(np.concatenate([images[is_unseen], following_images[~lost]]))
-            self._showing[is_unseen], after[~lost] = np.split(numbers, [is_unseen.sum()])
-            observations = np.concatenate([observations, self._showing[:, None]], axis=1, dtype=np.float32)
+            showing[is_unseen], after[~lost] = np.split(numbers, [is_unseen.sum()])
+            observations = np.concatenate([observations, showing[:, None]], axis=1, dtype=np.float32)
             following = np.concatenate([following, after[:, None]], axis=1, dtype=np.float32)
-            self._showing = np.where(ended, -1, after)
-        _extend(self._open, self._open_sources, sources, observations, actions, terms, following, terminal, lost)
-        _close(self._open, self._open_sources, ended, self._rows, self._edges, self.added, self._priorities)
+            showing[:] = np.where(ended, -1, after)
+        _extend(open_rows, open_sources, sources, observations, actions, terms, following, terminal, lost)
+        _close(open_rows, open_sources, ended, self._rows, self._edges, self.added, self._priorities)
 
     def forget_open(self) -> None:
         """For when the flights under way are abandoned."""

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from uavel.config.plugins import own_or
 from uavel.config.section import SPAN, Count, KeyProblem, Length, Margin, Point, Section, Text, Texts, as_list
 
 Elevation = Annotated[float, Field(ge=-90, le=90)]
@@ -21,7 +22,7 @@ SensorName = Literal["depth", "color", "segmentation", "imu", "gps", "barometer"
 
 
 class BackendConfig(Section):
-    type: Literal["analytic", "airsim"] = "analytic"
+    type: Annotated[Text, own_or("analytic", "airsim")] = "analytic"
     """The built-in simulator, or AirSim, Colosseum or Cosys-AirSim."""
     host: Text = "127.0.0.1"
     """Where AirSim answers, or where `uavel serve` listens."""

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from uavel.config.plugins import own_or
 from uavel.config.section import (
     Count,
     Fraction,
@@ -47,6 +48,8 @@ class Schedule(Section):
 
 
 class ExpertConfig(Section):
+    type: Annotated[Text, own_or("mpc_sa")] = "mpc_sa"
+    """The paper's expert, or your own."""
     speed: Rate = 1.0
     """Its top speed, as a share of `drone.max_speed`."""
     safe_distance: Length | None = None
@@ -90,7 +93,7 @@ class ActionGrid(Section):
 
 
 class AgentConfig(Section):
-    type: Literal["mep_ddpg", "ddpg", "dqn"] = "mep_ddpg"
+    type: Annotated[Text, own_or("mep_ddpg", "ddpg", "dqn")] = "mep_ddpg"
     """`ddpg` is `mep_ddpg` without experts. `dqn` picks from a grid of actions, with the experts that are named."""
     convolutions: tuple[Convolution, ...] = Field(
         (Convolution(filters=8, size=4), Convolution(filters=16, size=2)), min_length=1, max_length=8
@@ -174,6 +177,17 @@ class RandomizeConfig(Section):
     """Standard deviation of the noise on the measured velocity, m/s."""
 
 
+class Variation(Section):
+    environment: Text | None = None
+    """Another world. Each key that is unset stays as the config has it."""
+    radius: Margin | None = None
+    """Another `drone.radius`."""
+    max_speed: float | None = Field(None, ge=0.1, le=20)
+    """Another `drone.max_speed`, for a quadrotor."""
+    route: bool | None = None
+    """Another `mission.route`."""
+
+
 class TrainConfig(Section):
     steps: Count | None = None
     """Stop after this many steps, counted over all worlds and all resumes."""
@@ -195,4 +209,7 @@ class TrainConfig(Section):
     """Seconds between checkpoints; stretched where saving would take over 2.5 % of the time. 0: every iteration."""
     device: Literal["cpu", "gpu"] = "cpu"
     """Where the networks learn. Networks this small suit the CPU."""
+    mix: tuple[Variation, ...] = Field((), max_length=32)
+    """Further settings to train one policy in. They and the config's own take turns, an iteration each, and the best
+    policy is picked on them all."""
     randomize: RandomizeConfig = RandomizeConfig()

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from uavel.config import shipped
+from uavel.config import plugins, shipped
 from uavel.config.document import Document, parse_value, read_document
 from uavel.config.schema import Config
 from uavel.config.validation import validate
@@ -37,10 +37,13 @@ def config_from(document: Document, folder: Path, overrides: Sequence[str] = ())
         return [Path()] if document.is_overridden(key) else [folder, Path()]
 
     named = [folder.resolve().parent / "environments", Path("environments"), shipped.ENVIRONMENTS]
-    try:
-        world = shipped.find_yaml(config.environment, "world", bases("environment"), named).resolve()
-    except InputError as error:
-        raise document.problem(("environment",), str(error)) from None
+
+    def world(name: str, *key: Any) -> str:
+        try:
+            path = shipped.find_yaml(name, "world", bases(*key), named).resolve()
+        except InputError as error:
+            raise document.problem(key, str(error)) from None
+        return path.stem if path.parent == shipped.ENVIRONMENTS and path.suffix == ".yaml" else str(path)
 
     def located(name: str, *key: str) -> str | None:
         paths = (base / Path(name).expanduser() for base in bases(*key))
@@ -55,11 +58,16 @@ def config_from(document: Document, folder: Path, overrides: Sequence[str] = ())
     def given(name: str | None, *key: str) -> str | None:
         return name and (located(name, *key) or name)
 
+    mix = [each.model_dump() for each in config.train.mix]
+    for index, each in enumerate(mix):
+        each["environment"] = each["environment"] and world(each["environment"], "train", "mix", index, "environment")
     agent, launch = config.agent, config.backend.launch
     return with_values(
         config,
         {
-            "environment": world.stem if world.parent == shipped.ENVIRONMENTS else str(world),
+            "environment": world(config.environment, "environment"),
+            "train.mix": mix,
+            **{key: plugins.located(name, bases(*key.split("."))) for key, name in config.plugins().items()},
             "starts": given(config.starts, "starts"),
             "backend.settings": given(config.backend.settings, "backend", "settings"),
             "backend.launch": [given(launch[0], "backend", "launch"), *launch[1:]] if launch else [],
@@ -83,6 +91,20 @@ def with_values(config: Config, values: Mapping[str, Any]) -> Config:
         document.override(key, value)
     document.overridden.clear()  # so that a message names the key alone
     return validate(document, Config)
+
+
+def mixed(config: Config) -> list[Config]:
+    """The settings that training takes turns in: the config's own, and then those of `train.mix`."""
+    configs = [config]
+    for each in config.train.mix:
+        values: dict[str, Any] = {"drone.radius": each.radius, "mission.route": each.route}
+        if each.max_speed:
+            values |= {"drone.max_speed": each.max_speed, "task.speed_scale": config.speed_scale}
+        values = {key: value for key, value in values.items() if value is not None}
+        if each.environment:
+            values = {"environment": each.environment, "starts": None, "map": {}, "mission.waypoints": ()} | values
+        configs.append(with_values(config, values))
+    return configs
 
 
 def to_yaml(config: Config) -> str:

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
+from uavel.config.plugins import BuiltIn
 from uavel.config.section import Section
 from uavel.config.validation import sections_in
 
@@ -53,5 +54,7 @@ def _default(field: FieldInfo) -> str:
 def _allowed(field: FieldInfo) -> str:
     if get_origin(field.annotation) is Literal:
         return ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
+    for choices in (rule.func for rule in field.metadata if isinstance(getattr(rule, "func", None), BuiltIn)):
+        return ", ".join(f"`{choice}`" for choice in (*choices, "module:Name"))
     limits = [(sign, getattr(rule, name, None)) for name, sign in _BOUNDS.items() for rule in field.metadata]
     return ", ".join(f"{sign} {limit:,.10g}" for sign, limit in limits if limit is not None)

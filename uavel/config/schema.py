@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from uavel.config.hardware import BackendConfig, CameraConfig, DroneConfig, LidarConfig, SensorsConfig, ServeConfig
 from uavel.config.learning import AgentConfig, TrainConfig
+from uavel.config.mission import MapOptions, MissionConfig
+from uavel.config.plugins import is_plugin
 from uavel.config.section import Count, KeyProblem, Section, Text, Whole
 from uavel.config.task import TaskConfig
 
@@ -15,6 +17,8 @@ class InferConfig(Section):
     """A run folder, a policy file, a shipped policy's name, or `latest`: the newest under `output` that fits."""
     episodes: Count | None = None
     """Episodes to fly. Unset: 10, or with a window until it is closed."""
+    safety: bool = False
+    """Override commands that would hit something that the lidar has sensed, here and in `evaluate`."""
     gif: bool = False
     """Also save each of the first 20 flights as an animation, in `plots`."""
     csv: bool = False
@@ -31,9 +35,11 @@ class Config(Section):
     output: Text = "runs"
     """Each run gets a new folder in here."""
     environment: Text = "forest"
-    """A name in `environments/`, or the path of a world file or a ROS map's YAML."""
+    """A name in `environments/`, or the path of a world file, a ROS map's YAML, an image, a binvox file or a mesh."""
     starts: Text | None = None
     """A file of start poses, such as `move_around` stores. It replaces the world's own starts."""
+    map: MapOptions = MapOptions()
+    mission: MissionConfig = MissionConfig()
     backend: BackendConfig = BackendConfig()
     drone: DroneConfig = DroneConfig()
     lidar: LidarConfig = LidarConfig()
@@ -44,6 +50,8 @@ class Config(Section):
     train: TrainConfig = TrainConfig()
     infer: InferConfig = InferConfig()
     serve: ServeConfig = ServeConfig()
+    options: dict[str, Any] = Field({}, max_length=1000)
+    """Keys of your own, for your plug-ins to read. Their values arrive as text."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -53,6 +61,12 @@ class Config(Section):
             raise KeyProblem(
                 "backend.type", "AirSim flies the quadrotor only. Set it to analytic, or change drone.type."
             )
+        if self.task.type == "explore" and (self.mission.route or self.mission.waypoints):
+            raise KeyProblem("mission", "`explore` has no goal to fly to. Remove this, or set task.type to reach.")
+        if self.train.mix and self.backend.type == "airsim" and self.mode == "train":
+            raise KeyProblem("train.mix", "AirSim has one level. Remove the mix, or train on the analytic backend.")
+        if self.task.speed_scale and self.drone.type != "quadrotor":
+            raise KeyProblem("task.speed_scale", "only the quadrotor's commands are speeds. Unset it.")
         if self.lidar.range <= self.drone.radius:
             raise KeyProblem("lidar.range", f"must reach past drone.radius, {self.drone.radius:g} m.")
         return self
@@ -87,6 +101,10 @@ class Config(Section):
         return suits if self.task.action == "auto" else self.task.action == "steered"
 
     @property
+    def speed_scale(self) -> float:
+        return self.task.speed_scale or self.drone.max_speed
+
+    @property
     def task_frame(self) -> str:
         has_no_goal = self.task.type == "explore" and self.task.frame == "goal"
         return "body" if self.is_steered or has_no_goal else self.task.frame
@@ -105,6 +123,13 @@ class Config(Section):
     def vehicles(self) -> int:
         """How many AirSim must have."""
         return max(self.backend.vehicles, self.drone.count)
+
+    def plugins(self) -> dict[str, str]:
+        """Users' own code, by the key that names it."""
+        names = {"backend.type": self.backend.type, "task.type": self.task.type, "agent.type": self.agent.type}
+        names |= {f"agent.experts.{name}.type": expert.type for name, expert in self.agent.experts.items()}
+        names |= {f"task.terms.{name}.function": term.function for name, term in self.task.terms.items()}
+        return {key: name for key, name in names.items() if is_plugin(name)}
 
     def flat(self) -> dict[str, Any]:
         """Every value by its dotted key, as JSON would hold it."""

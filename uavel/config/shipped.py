@@ -23,7 +23,7 @@ def find_yaml(name: str, what: str, bases: Sequence[Path], folders: Sequence[Pat
     if found := known.get(name.lower().removesuffix(".yaml")):
         return found
     if any((base / name).is_dir() for base in bases):
-        raise InputError(f"'{name}' is a folder. Give the path of the {what}'s YAML file.")
+        raise InputError(f"'{name}' is a folder. Give the path of the {what}'s file.")
     raise InputError(f"there is no file or shipped {what} named '{name}'. {suggest(Path(name).stem, sorted(known))}")
 
 
@@ -32,7 +32,7 @@ def copy_for_editing(target: Path) -> tuple[list[Path], list[Path]]:
     written, kept = [], []
     for folder in (CONFIGS, SWEEPS, ENVIRONMENTS):
         (target / folder.relative_to(ROOT)).mkdir(parents=True, exist_ok=True)
-        for source in sorted(folder.glob("*.yaml")):
+        for source in sorted([*folder.glob("*.yaml"), *folder.glob("*.png")]):
             copy = target / folder.relative_to(ROOT) / source.name
             if copy.exists():
                 kept.append(copy)

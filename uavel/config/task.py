@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from uavel.config.hardware import IMAGES, SensorName, lowered
-from uavel.config.section import Count, KeyProblem, Length, Section, Weight, as_list
+from uavel.config.plugins import Reference, own_or
+from uavel.config.section import Count, KeyProblem, Length, Name, Section, Text, Weight, as_list
 
 Input = Annotated[Literal["lidar", SensorName], BeforeValidator(lowered)]
 Inputs = Annotated[tuple[Input, ...], BeforeValidator(as_list), AfterValidator(lambda names: tuple(sorted({*names})))]
@@ -33,8 +34,15 @@ class RewardConfig(Section):
     """Weight of the speed, over `drone.max_speed`."""
 
 
+class OwnTerm(Section):
+    function: Reference
+    """It is given a step, and returns a number for each drone."""
+    weight: Weight = 1.0
+    """Its weight."""
+
+
 class TaskConfig(Section):
-    type: Literal["reach", "explore"] = "reach"
+    type: Annotated[Text, own_or("reach", "explore")] = "reach"
     """`reach`: fly to a goal. `explore`: fly over as much new ground as the time allows. A touch ends both."""
     inputs: Inputs = ("lidar",)
     """The sensors that the policy sees, beside its own motion: any of lidar, depth, color, segmentation, imu, gps,
@@ -54,11 +62,16 @@ class TaskConfig(Section):
     """The distance at which a hit or a pixel of depth reads as half close, m."""
     margin: Length = 0.3
     """Room to keep around the hull, m: `closeness` starts to cost there, and corridors keep a tenth of it."""
+    speed_scale: float | None = Field(None, ge=0.1, le=20)
+    """The speed that 1 stands for in a quadrotor's inputs and actions, m/s. Unset, it is `drone.max_speed` or, for a
+    policy that was trained at several speeds, that policy's own."""
     memory: float = Field(8.0, ge=0, le=1e6)
     """With `depth`: seconds for which the policy is told of obstacles that have left the picture. 0 turns it off."""
     cell: Length = 2.0
     """Side of the ground cells that `explore` is paid for, and that `cells` counts, m."""
     reward: RewardConfig = RewardConfig()
+    terms: dict[Name, OwnTerm] = Field({}, max_length=32)
+    """Reward terms of your own, by name."""
 
     @property
     def is_papers(self) -> bool:
@@ -76,7 +89,9 @@ class TaskConfig(Section):
     def _can_see(self) -> Self:
         if "lidar" not in self.inputs and not self.images:
             raise KeyProblem("inputs", "none of these shows an obstacle. Add lidar, depth, color or segmentation.")
-        if self.is_papers and (self.type != "reach" or "lidar" not in self.inputs):
+        if taken := sorted(self.terms.keys() & RewardConfig.model_fields.keys()):
+            raise KeyProblem(f"terms.{taken[0]}", "that is a built-in term's name. Choose another.")
+        if self.is_papers and (self.type == "explore" or "lidar" not in self.inputs):
             raise KeyProblem(
                 "observation", "the paper's state is a goal and a lidar scan. Set it to corridors or rays."
             )

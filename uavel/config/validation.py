@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from uavel.config.document import Document, KeyPath
+from uavel.config.plugins import ChoiceError
 from uavel.config.section import KeyProblem, Section
 from uavel.errors import suggest
 
@@ -62,6 +63,8 @@ def _explain(fault: ErrorDetails, model: type[Section]) -> tuple[KeyPath, str]:
         return path, f"{_show(given)} is not a choice here. {suggest(str(given), choices)}"
     if isinstance(cause := context.get("error"), KeyProblem):
         return (*path, *cause.key.split(".")), str(cause)
+    if isinstance(cause, ChoiceError):
+        return path, str(cause)
     if kind == "value_error":
         return path, f"{cause}; got {_show(given)}."
     rule = _SHAPES.get(kind) or re.sub(r"^(Input|Tuple|List|Dictionary|String) | after validation", "", fault["msg"])

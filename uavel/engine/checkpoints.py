@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from uavel.agents.policy import first_difference
+from uavel.config.plugins import short
 from uavel.config.schema import Config
 from uavel.engine.migrations import upgraded_checkpoint
 from uavel.engine.setup import experts_of
@@ -23,7 +24,7 @@ def fixed_keys(config: Config) -> dict[str, Any]:
     keys += ["agent.frozen_layers"] + ["agent.convolutions"] * bool(config.task.images)
     keys += ["agent.duelling", *(f"agent.actions.{axis}" for axis in "xyz")] * (config.agent.type == "dqn")
     keys += [f"agent.experts.{name}.{key}" for name in experts_of(config) for key in ("pool_size", "memory")]
-    values = config.flat()
+    values = config.flat() | {"agent.type": short(config.agent.type)}
     return recording_spec(config) | {"agent.experts": list(experts_of(config))} | {key: values[key] for key in keys}
 
 

@@ -1,6 +1,7 @@
 """Scores a pilot on the first episodes of a set of worlds, so that every pilot flies the same ones."""
 
 import math
+import statistics
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -36,7 +37,7 @@ def scores(episodes: Sequence[Episode]) -> dict[str, Any]:
         return math.fsum(map(of, flown)) / max(len(flown), 1)
 
     success = mean(lambda episode: episode.outcome == "success")
-    return {
+    result: dict[str, Any] = {
         "episodes": len(flown),
         "success": success,
         "collision": mean(lambda episode: episode.outcome == "collision"),
@@ -48,6 +49,15 @@ def scores(episodes: Sequence[Episode]) -> dict[str, Any]:
         "distance": mean(lambda episode: episode.distance),
         "cells": mean(lambda episode: episode.cells),
     }
+    if followed := [episode for episode in flown if episode.planned]:
+        ratios = [episode.distance / episode.planned for episode in followed if episode.outcome == "success"]
+        result["cross_track"] = statistics.fmean(episode.cross_track for episode in followed)
+        result["planned_distance"] = statistics.fmean(episode.planned for episode in followed)
+        result["path_ratio"] = statistics.fmean(ratios) if ratios else None
+    if flown and flown[0].overrides is not None:
+        result["overrides"] = mean(lambda episode: episode.overrides or 0)
+        result["overridden"] = result["overrides"] / mean(lambda episode: episode.steps)
+    return result
 
 
 def spl(episode: Episode) -> float:

@@ -48,6 +48,7 @@ class Flight:
     frames: Array  # [steps + 1] of the records that `Frames` makes; never written to again
     outcome: str | None  # None while it, or a team-mate's, lasts
     choices: Array | None = None  # the actions that the frames' `q_values` are of
+    route: Array | None = None  # [points, 3] of the line that it is meant to follow
 
     @property
     def positions(self) -> Array:

@@ -13,26 +13,28 @@ from uavel.engine.logs import EpisodeTable, Lengths, TensorBoardLog, TextLog
 from uavel.kernels import Array
 from uavel.storage import State
 from uavel.tasks.env import Episode
-from uavel.tasks.rewards import TERMS
+from uavel.tasks.rewards import term_names
+from uavel.tasks.task import Task
 
 RECENT = 500  # episodes in each running mean, as in the paper
 _CHART_EVERY = 20  # iterations
 _CURVE_POINTS = 300  # each time that the steps grow by a factor of e
 _SCORES = ("success", "collision", "timeout", "spl", "mean_speed", "mean_altitude")
 _MEANS = ("success", "collision", "timeout", "return", "reward_per_step", "length", "mean_speed", "mean_altitude")
-_TAGS = (*(f"episode/{name}" for name in _MEANS), *(f"reward/{term}" for term in TERMS))
 
 
 class Journal:
-    def __init__(self, folder: Path, state: State | None, explores: bool) -> None:
-        self._own = ("distance", "cells") if explores else ()  # of an Episode, and of the scores
-        self._tags, self._scores = (*_TAGS, *(f"episode/{name}" for name in self._own)), (*_SCORES, *self._own)
+    def __init__(self, folder: Path, state: State | None, task: Task) -> None:
+        self._own = () if task.has_goal else ("distance", "cells")  # of an Episode, and of the scores
+        self._scores = (*_SCORES, *self._own)
+        self._tags = [f"episode/{name}" for name in _MEANS] + [f"reward/{term}" for term in term_names(task.config)]
+        self._tags += [f"episode/{name}" for name in self._own]
         lengths: Lengths = state["lengths"] if state else {}
         self._recent = state["recent"] if state else np.zeros((RECENT, len(self._tags)))
         self._count: int = state["count"] if state else 0
         self.curves = Curves(**state["curves"]) if state else Curves(np.zeros((0, 3)), np.zeros((0, 2)))
         self._log = TextLog(folder / "train.log", lengths)
-        self._episodes = EpisodeTable(folder, lengths, explores)
+        self._episodes = EpisodeTable(folder, lengths, task)
         self._evaluations = TextLog(folder / "evaluations.csv", lengths, ("step", "updates", "seconds", *self._scores))
         self._charts = TensorBoardLog(folder / "tensorboard", lengths)
         self._files = (self._log, self._episodes, self._evaluations, self._charts)

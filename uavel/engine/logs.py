@@ -8,7 +8,8 @@ from typing import Any
 
 from uavel.kernels import Array
 from uavel.tasks.env import Episode
-from uavel.tasks.rewards import TERMS
+from uavel.tasks.rewards import term_names
+from uavel.tasks.task import Task
 
 Lengths = dict[str, int]  # bytes in each file, by its path in the run folder
 
@@ -39,10 +40,14 @@ class TextLog:
 class EpisodeTable(TextLog):
     """episodes.csv. It holds no clock time, so the same seed gives the same file."""
 
-    def __init__(self, folder: Path, lengths: Lengths, has_cells: bool) -> None:
-        self._has_cells = has_cells
+    def __init__(self, folder: Path, lengths: Lengths, task: Task) -> None:
+        self._has_cells = not task.has_goal
         columns = ["episode", "step", "outcome", "return", "steps", "flight_seconds", "distance", "straight_distance"]
-        columns += ["mean_altitude", *(f"reward_{term}" for term in TERMS), *["cells"] * has_cells]
+        columns += [
+            "mean_altitude",
+            *(f"reward_{term}" for term in term_names(task.config)),
+            *["cells"] * self._has_cells,
+        ]
         super().__init__(folder / "episodes.csv", lengths, columns)
 
     def add(self, episode: Episode, step: int, weights: Array) -> None:

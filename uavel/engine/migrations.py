@@ -17,11 +17,12 @@ def upgraded_checkpoint(state: State) -> State:
         "active": np.ones(drones, bool),
         "marks": None,
         "closest": np.full(drones, np.inf),
-        "course": {"turns": 0, "since": 0},
+        "course": {},
         "visits": Visits(drones, 1).state(),
         "senses": {"ground": 0},
     }
     explorer["pools"] |= {"priorities": 1, "showing": -1}
+    explorer["mix"] = {}
     state["trainer"]["errors"] = None
     state["fixed"] = upgraded(state["fixed"]) | {"agent.frozen_layers": 0}
     return state

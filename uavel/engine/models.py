@@ -7,6 +7,8 @@ import numpy as np
 
 from uavel.agents.policy import Layers, Policy, Windows, first_difference, grid_of, windows_of
 from uavel.config import shipped
+from uavel.config.loading import with_values
+from uavel.config.plugins import is_plugin
 from uavel.config.schema import Config
 from uavel.engine.run_folder import POLICY_FILE
 from uavel.engine.setup import layout_of
@@ -20,7 +22,7 @@ def initial_actor(config: Config) -> Layers | None:
     if agent.initial_policy is None:
         return None
     policy, path = find_policy(config, "agent.initial_policy")
-    if (policy.choices is None) == (agent.type == "dqn"):
+    if not is_plugin(agent.type) and (policy.choices is None) == (agent.type == "dqn"):
         raise InputError(f"agent.type: {path} was trained by {'DDPG' if agent.type == 'dqn' else 'DQN'}. Use the same.")
     widths, depth = [len(biases) for _, biases in policy.layers], len(policy.windows)
     stored: dict[str, Any] = {"hidden": widths[depth:-1]}
@@ -60,7 +62,7 @@ def find_policy(config: Config, key: str = "infer.model") -> tuple[Policy, Path]
         choices = suggest(name, ["latest", *known])
         raise InputError(f"{key}: there is no run folder, policy file or shipped policy '{name}'. {choices}")
     policy = Policy.load(path)
-    if misfit := _misfit(policy, config):
+    if misfit := _misfit(policy, config, key):
         raise InputError(f"{path}: {misfit}")
     return policy, path
 
@@ -74,14 +76,27 @@ def _latest(config: Config, fallbacks: list[Path], key: str) -> tuple[Policy, Pa
             policy = Policy.load(path)
         except InputError:
             continue  # one damaged run must not ground the rest
-        if not (misfit := _misfit(policy, config)):
+        if not (misfit := _misfit(policy, config, key)):
             return policy, path
         if not nearest and policy.spec.get("drone.type") == config.drone.type:
             nearest = f" The nearest is {path}: {misfit}"
     raise InputError(f"{key}: no policy in {output}, and no shipped one, fits. Train one with mode=train.{nearest}")
 
 
-def _misfit(policy: Policy, config: Config) -> str | None:
+def check_fit(policy: Policy, config: Config) -> None:
+    if misfit := _misfit(policy, config, "infer.model"):
+        raise InputError(f"pilot: {misfit}")
+
+
+def suited_to(policy: Policy, config: Config) -> Config:
+    """A policy that was trained at several speeds keeps its own scale, and flies at any `drone.max_speed`."""
+    scale = policy.spec.get("drone.max_speed")
+    is_free = config.drone.type == "quadrotor" and not config.task.speed_scale and scale != config.drone.max_speed
+    return with_values(config, {"task.speed_scale": scale}) if is_free and policy.about.get("any_speed") else config
+
+
+def _misfit(policy: Policy, config: Config, use: str) -> str | None:
+    config = suited_to(policy, config) if use == "infer.model" else config
     wanted, layout = policy_spec(config), layout_of(config)
     if key := first_difference(policy.spec, wanted):
         return (

@@ -8,10 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from uavel.agents.policy import Policy
+from uavel.agents.safety import SafetyFilter
 from uavel.config.config_file import ConfigFile
+from uavel.config.loading import mixed
+from uavel.config.plugins import load_plugin
 from uavel.config.schema import Config
 from uavel.engine import evaluation
 from uavel.engine.checkpoints import load_checkpoint
@@ -20,15 +24,16 @@ from uavel.engine.inference import Inference
 from uavel.engine.keyboard_flight import KeyboardFlight
 from uavel.engine.link import Link, Snapshot
 from uavel.engine.loop import Session, run_loop
-from uavel.engine.models import find_policy, initial_actor
-from uavel.engine.pilots import BASELINES, Pilot, policy_pilot
+from uavel.engine.models import check_fit, find_policy, initial_actor, suited_to
+from uavel.engine.pilots import BASELINES, Flyer, Pilot, policy_pilot
 from uavel.engine.recorder import FlightRecorder
 from uavel.engine.run_folder import RunFolder
 from uavel.engine.setup import check_training_memory, demonstrations_of, open_env, open_world
 from uavel.engine.solo import Solo
-from uavel.errors import InputError, SimulatorError, StoppedError
+from uavel.errors import InputError, SimulatorError, StoppedError, suggest
 from uavel.hal.backend import Surroundings
 from uavel.hal.factory import backend_files, check_backend
+from uavel.kernels import Array
 from uavel.storage import write_text
 from uavel.tasks.env import Env, Episode, Step, Worlds
 from uavel.world.missions import Mission, Missions
@@ -55,20 +60,26 @@ class _Run(contextlib.ExitStack):
     def folder(self) -> RunFolder:
         return self.enter_context(RunFolder(self._resume) if self._resume else RunFolder.create(self._config))
 
-    def open_env(self, world: World, drones: int, worlds: Worlds) -> Env:
-        env = open_env(self._config, world, drones, worlds, self.surroundings)
+    def open_env(self, config: Config, world: World, drones: int, worlds: Worlds) -> Env:
+        env = open_env(config, world, drones, worlds, self.surroundings)
         self.callback(env.backend.close)
         return env
 
-    def open_test(self, pilot_name: str, drones: int) -> tuple[Env, Pilot, Policy | None]:
-        world = open_world(self._config)
-        if pilot_name != "policy":
-            env = self.open_env(world, drones, Worlds.TEST)
-            return env, BASELINES[pilot_name](env, self._config), None
-        policy, path = find_policy(self._config)
-        self._link.say(f"Policy: {path}")
-        env = self.open_env(world, drones, Worlds.TEST)
-        return env, policy_pilot(env, policy), policy
+    def open_test(self, flyer: Flyer, drones: int) -> tuple[Env, Pilot, Policy | None]:
+        config, world = self._config, open_world(self._config)
+        if flyer == "policy":
+            flyer, path = find_policy(config)
+            self._link.say(f"Policy: {path}")
+        elif isinstance(flyer, str) and flyer not in BASELINES:
+            raise InputError(f"pilot: '{flyer}' is not a choice here. {suggest(flyer, ['policy', *BASELINES])}")
+        if isinstance(flyer, Policy):
+            check_fit(flyer, config)
+            config = suited_to(flyer, config)
+        env = self.open_env(config, world, drones, Worlds.TEST)
+        env.guard = SafetyFilter(env.platform) if config.infer.safety else None
+        if isinstance(flyer, Policy):
+            return env, policy_pilot(env, flyer), flyer
+        return env, BASELINES[flyer](env, config) if isinstance(flyer, str) else functools.partial(flyer, env), None
 
     def fly(self, session: Session, file: ConfigFile | None) -> Result:
         self.callback(session.close)
@@ -93,21 +104,22 @@ class _Run(contextlib.ExitStack):
 
 def train(config: Config, link: Link, file: ConfigFile | None = None, resume: Path | None = None) -> Result:
     with _Run(config, link, resume) as run, threadpool_limits(1):  # the learner has the other core
+        _load_plugins(config)
         checkpoint = load_checkpoint(run.folder.checkpoints, config, link.say) if resume else None
-        world = open_world(config)
-        check_training_memory(config, world)
+        settings = [(each, open_world(each)) for each in mixed(config)]
+        check_training_memory(config, [world for _, world in settings])
         head_start = ([], None) if checkpoint else (demonstrations_of(config), initial_actor(config))
         link.say("Preparing the simulator (the first run ever also compiles it)…")
-        env = run.open_env(world, config.train.worlds * config.team, Worlds.TRAINING)
+        envs = [run.open_env(*setting, config.train.worlds * config.team, Worlds.TRAINING) for setting in settings]
         link.say(f"Loading TensorFlow. The run is in {run.folder.path}")
         if link.is_watched:
-            link.show(Snapshot(config, run.folder.path, {}, FlightRecorder(env).flight()))
+            link.show(Snapshot(config, run.folder.path, {}, FlightRecorder(envs[0]).flight()))
         from uavel.engine.selection import Selection  # these import TensorFlow, which takes seconds
         from uavel.engine.trainer import Trainer
         from uavel.engine.training import Training
 
-        trainer = run.enter_context(contextlib.closing(Trainer(config, env, *head_start)))
-        selection = run.enter_context(contextlib.closing(Selection(trainer, world, run.folder, run.surroundings)))
+        trainer = run.enter_context(contextlib.closing(Trainer(config, envs, *head_start)))
+        selection = run.enter_context(contextlib.closing(Selection(trainer, settings, run.folder, run.surroundings)))
         training = Training(trainer, selection, run.folder, checkpoint)
         del checkpoint  # as large as the pools
         done = "This run has reached its limit. To train it further, raise train.seconds, steps or episodes."
@@ -125,17 +137,17 @@ def infer(config: Config, link: Link, file: ConfigFile | None, landed: Callable[
 def move_around(config: Config, link: Link, file: ConfigFile | None = None) -> Result:
     """It flies worlds of the training set, so that no recording holds a world that a policy is scored on."""
     with _Run(config, link) as run:
-        env = run.open_env(open_world(config), 1, Worlds.TRAINING)
+        env = run.open_env(config, open_world(config), 1, Worlds.TRAINING)
         link.say("Fly with W A S D and the arrows.")
         return run.fly(KeyboardFlight(Solo(config, env, run.folder, link.is_watched)), file)
 
 
-def evaluate(config: Config, pilot_name: str, episodes: int, link: Link) -> dict[str, Any]:
-    return evaluation.scores(fly_test(config, pilot_name, episodes, link)[0])
+def evaluate(config: Config, flyer: Flyer, episodes: int, link: Link) -> dict[str, Any]:
+    return evaluation.scores(fly_test(config, flyer, episodes, link)[0])
 
 
 def fly_test(
-    config: Config, pilot_name: str, episodes: int, link: Link, recorded: int = 0
+    config: Config, flyer: Flyer, episodes: int, link: Link, recorded: int = 0
 ) -> tuple[list[Episode], list[Flight]]:
     """The first episodes of the test set, and the flights of the first `recorded` teams.
 
@@ -144,10 +156,16 @@ def fly_test(
     with _Run(config, link) as run, threadpool_limits(1):
         scratch = Path(run.enter_context(tempfile.TemporaryDirectory(prefix="uavel")))
         run.surroundings = run.surroundings._replace(folder=lambda: scratch)
-        env, pilot, _ = run.open_test(pilot_name, min(episodes, evaluation.BATCH))
-        recorders = [FlightRecorder(env, drone=drone) for drone in range(0, env.drones, config.team)[:recorded]]
+        env, pilot, _ = run.open_test(flyer, min(episodes, evaluation.BATCH))
+        recorders: list[FlightRecorder] = []
         began = time.monotonic()
         flown: list[Episode] = []
+
+        def act() -> Array:
+            if len(recorders) < recorded:
+                firsts = np.flatnonzero(env.fresh & env.active)[:: config.team][: recorded - len(recorders)]
+                recorders.extend(FlightRecorder(env, drone=drone) for drone in firsts.tolist())
+            return pilot()
 
         def watch(step: Step) -> None:
             run.surroundings.check_for_stop()
@@ -159,14 +177,15 @@ def fly_test(
                 done, steps = min(len(flown) / episodes, 1), sum(episode.steps for episode in flown)
                 link.show(Snapshot(config, scratch, {"steps": steps}, None, done, spent * (1 - done) / done))
 
-        return evaluation.fly_episodes(env, pilot, episodes, watch), [recorder.flight() for recorder in recorders]
+        return evaluation.fly_episodes(env, act, episodes, watch), [recorder.flight() for recorder in recorders]
 
 
 def check(config: Config, say: Callable[[str], None]) -> None:
     """Does all that a run would do before it starts, and writes nothing."""
+    _load_plugins(config)
     world = open_world(config)
     if config.mode == "train":
-        check_training_memory(config, world)
+        check_training_memory(config, [world, *map(open_world, mixed(config)[1:])])
         demonstrations_of(config)
         initial_actor(config)
     if config.mode == "infer":
@@ -181,3 +200,8 @@ def check(config: Config, say: Callable[[str], None]) -> None:
     size = " × ".join(f"{side:,.6g}" for side in (world.bounds[1] - world.bounds[0]).round(1))
     say(f"World: {world.document.source}, {size} m, with room for a start and a goal.")
     check_backend(config, Surroundings(Path, say, lambda: None))
+
+
+def _load_plugins(config: Config) -> None:
+    for key, name in config.plugins().items():
+        load_plugin(name, key)

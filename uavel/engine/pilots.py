@@ -4,16 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from uavel.agents.expert import Expert
+from uavel.agents.expert import Adviser
 from uavel.agents.policy import Policy
 from uavel.config.learning import ExpertConfig
 from uavel.config.schema import Config
+from uavel.engine.setup import make_expert
 from uavel.hal.backend import Goals
 from uavel.hal.vectors import length
 from uavel.kernels import Array
 from uavel.tasks.env import Env
 
 Pilot = Callable[[], Array]  # the next actions for the Env that it was made for
+Flyer = str | Policy | Callable[[Env], Array]  # a pilot's name, a policy, or a user's own function
 
 
 def policy_pilot(env: Env, policy: Policy) -> Pilot:
@@ -21,7 +23,7 @@ def policy_pilot(env: Env, policy: Policy) -> Pilot:
 
 
 def expert_pilot(env: Env, config: Config) -> Pilot:
-    expert = Expert(next(iter(config.agent.experts.values()), ExpertConfig()), env.platform)
+    expert = make_expert(next(iter(config.agent.experts.values()), ExpertConfig()), env.platform)
     random = np.random.default_rng(config.seed)
 
     def act() -> Array:
@@ -32,7 +34,7 @@ def expert_pilot(env: Env, config: Config) -> Pilot:
     return act
 
 
-def expert_actions(expert: Expert, env: Env, goals: Goals, mask: Array, random: np.random.Generator) -> Array:
+def expert_actions(expert: Adviser, env: Env, goals: Goals, mask: Array, random: np.random.Generator) -> Array:
     """[drones, action]; only the rows in `mask` mean anything."""
     commands = np.zeros((env.drones, 3))
     commands[mask] = expert.plan(np.flatnonzero(mask), env.readings, goals, random)

@@ -25,6 +25,7 @@ class FlightRecorder:
         self._team = slice(drone, drone + env.platform.team)
         self._radius = float(env.goals.radius[drone]) if env.task.has_goal else None
         self._choices = policy().choices if policy else None
+        self._route = env.course.planned(env.goals, drone)
         self._states = np.where(env.active[self._team], 0, STATES.index("lost"))
         picture, choices = (
             _picture(env.readings, drone, env.platform.lidar_range).shape,
@@ -48,7 +49,9 @@ class FlightRecorder:
 
     def flight(self) -> Flight:
         platform, frames = self._env.platform, self.frames.rows
-        return Flight(self._number, platform, self._scene, self._radius, frames, self.outcome, self._choices)
+        return Flight(
+            self._number, platform, self._scene, self._radius, frames, self.outcome, self._choices, self._route
+        )
 
     def _add(self, seconds: float) -> None:
         env, drone, now = self._env, self._drone, self._env.readings
@@ -64,7 +67,7 @@ class FlightRecorder:
             velocity=now.velocity[drone],
             rotation=now.rotation[drone],
             ranges=now.ranges[drone],
-            goal=env.goals.position[drone],
+            goal=env.course.next_goal(env.goals, drone),
             mates=mates[1:],
             changing=env.backend.changing(drone),
             picture=_picture(now, drone, env.platform.lidar_range),

@@ -87,15 +87,25 @@ def config_file_of(name: str | None, overrides: Sequence[str]) -> ConfigFile:
     return ConfigFile(Path(name) / CONFIG_FILE, [*own, *overrides], is_of_a_run=True)
 
 
+def trusted_config(name: str | Path | None, overrides: Sequence[str], trust: bool) -> Config:
+    file = config_file_of(str(name) if name else None, [overrides] if isinstance(overrides, str) else overrides)
+    config = file.load()
+    if not trust:
+        check_trust(file, config)
+    return config
+
+
 def check_trust(file: ConfigFile, config: Config) -> None:
-    """A run folder may be a stranger's, so it cannot by itself start a program or reach another machine."""
+    """A run folder may be a stranger's, so it cannot by itself run code, start a program or reach another machine."""
     marks = (POLICY_FILE, "checkpoints", "episodes.csv", "summary.json", ".lock")
     if not (file.is_of_a_run or any((file.path.parent / mark).exists() for mark in marks)):
         return
-    if config.backend.type == "airsim" and config.backend.launch and not file.is_overridden("backend.launch"):
+    if own := [(key, name) for key, name in config.plugins().items() if not file.is_overridden(key)]:
+        wish = "{}: this run would import and run {!r}".format(*own[0])
+    elif config.backend.type == "airsim" and config.backend.launch and not file.is_overridden("backend.launch"):
         wish = f"backend.launch: this run would start {' '.join(config.backend.launch)!r}"
     elif config.backend.host not in ("127.0.0.1", "localhost", "::1") and not file.is_overridden("backend.host"):
         wish = f"backend.host: this run would use the address {config.backend.host!r}"
     else:
         return
-    raise InputError(f"{file.path}: {wish}. If you trust it, add --trust.")
+    raise InputError(f"{file.path}: {wish}. If you trust it, add --trust, or in Python trust=True.")

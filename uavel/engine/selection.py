@@ -1,11 +1,13 @@
 """Keeps the best policy of a training run, by scoring the actor alone on validation worlds."""
 
 import dataclasses
+import math
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from uavel.agents.policy import Policy
+from uavel.config.schema import Config
 from uavel.engine import evaluation
 from uavel.engine.pilots import policy_pilot
 from uavel.engine.run_folder import RunFolder
@@ -23,17 +25,23 @@ _USUAL, _USUAL_WHEN_COSTLY, _USUAL_WHEN_SLOW = (500_000, 400), (500_000, 100), (
 
 
 class Selection:
-    def __init__(self, trainer: Trainer, world: World, folder: RunFolder, surroundings: Surroundings) -> None:
+    def __init__(
+        self, trainer: Trainer, settings: Sequence[tuple[Config, World]], folder: RunFolder, surroundings: Surroundings
+    ) -> None:
         self._trainer, self._folder, self._around = trainer, folder, surroundings
-        config, env = trainer.config, trainer.explorer.env
+        config, env = trainer.config, trainer.explorer.envs[0]
         self.is_slow = env.platform.is_exclusive  # it borrows the training drones, which fly in real time
         self._has_goal = env.task.has_goal
         is_costly = bool(config.task.images) or not self._has_goal
         every, episodes = _USUAL_WHEN_SLOW if self.is_slow else _USUAL_WHEN_COSTLY if is_costly else _USUAL
         self.every, self._episodes = (config.train.evaluate_every or every, config.train.evaluate_episodes or episodes)
-        drones = min(self._episodes, evaluation.BATCH)
-        self._backend = env.backend if self.is_slow else open_backend(config, world, drones, surroundings)
-        self._arena = f"{config.backend.type} {world.fingerprint()}"  # scores from another do not compare
+        self._episodes = math.ceil(self._episodes / len(settings))  # in each
+        drones, self._configs = min(self._episodes, evaluation.BATCH), [each for each, _ in settings]
+        self._backends = [
+            env.backend if self.is_slow else open_backend(*each, drones, surroundings) for each in settings
+        ]
+        # Scores from another arena do not compare.
+        self._arena = " ".join([config.backend.type, *(world.fingerprint() for _, world in settings)])
         self._arena += f" in teams of {config.team}" * (config.team > 1)
         self.best: Policy | None = None  # of the periodic evaluations
         self._scored_at = 0
@@ -68,19 +76,23 @@ class Selection:
             )
 
     def close(self) -> None:
-        if not self.is_slow:
-            self._backend.close()
+        for backend in () if self.is_slow else self._backends:
+            backend.close()
 
     def _actor(self) -> Policy:
         """As yet unscored."""
         config, counts = self._trainer.config, self._trainer.counts
         about = {"seed": config.seed, "steps": counts.steps, "updates": counts.updates, "validation": None}
+        about |= {"any_speed": True} if len({each.drone.max_speed for each in self._configs}) > 1 else {}
         return dataclasses.replace(self._trainer.policy, spec=policy_spec(config), about=about)
 
     def _better(self, report: Callable[[dict[str, Any]], None]) -> Policy:
-        env, actor = env_over(self._backend, self._trainer.config, Worlds.VALIDATION), self._actor()
+        actor, episodes = self._actor(), []
         may_stop = (lambda _: self._around.check_for_stop()) if self.is_slow else None
-        scores = evaluation.scores(evaluation.fly_episodes(env, policy_pilot(env, actor), self._episodes, may_stop))
+        for backend, config in zip(self._backends, self._configs, strict=True):
+            env = env_over(backend, config, Worlds.VALIDATION)
+            episodes += evaluation.fly_episodes(env, policy_pilot(env, actor), self._episodes, may_stop)
+        scores = evaluation.scores(episodes)
         report(scores)
         if self.best and self._merit(self.best.about["validation"]) > self._merit(scores):
             return self.best

@@ -1,23 +1,26 @@
 """Builds what a config describes, and refuses what would not fit in memory."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
+from uavel.agents.expert import Adviser, Expert
 from uavel.agents.frames import MOST_FRAMES
 from uavel.agents.pools import Layout, Pools, most_frames
 from uavel.agents.recordings import read_demonstrations
 from uavel.config.learning import ExpertConfig
 from uavel.config.loading import world_path
+from uavel.config.plugins import is_plugin, load_plugin
 from uavel.config.schema import Config
 from uavel.errors import InputError
-from uavel.hal.backend import Backend, Surroundings
+from uavel.hal.backend import Backend, Platform, Surroundings
 from uavel.hal.factory import open_backend
 from uavel.hal.platform import blank_sensors
 from uavel.tasks.controls import ACTION_SIZE
 from uavel.tasks.env import Env, Worlds
-from uavel.tasks.rewards import TERMS
+from uavel.tasks.rewards import term_names
 from uavel.tasks.senses import image_shape
-from uavel.tasks.spec import TASKS, observation_size, recording_spec
+from uavel.tasks.spec import observation_size, recording_spec, task_class
 from uavel.world import shapes
 from uavel.world.world import World, load_world
 
@@ -26,8 +29,8 @@ MAX_WORKING_BYTES = 2 * 2**30
 
 
 def open_world(config: Config) -> World:
-    world = load_world(world_path(config), Path(config.starts) if config.starts else None)
-    return world if TASKS[config.task.type].has_goal else world.for_exploring()
+    world = load_world(world_path(config), Path(config.starts) if config.starts else None, config.map)
+    return world.on_mission(config.mission) if task_class(config).has_goal else world.for_exploring()
 
 
 def open_env(config: Config, world: World, drones: int, worlds: Worlds, surroundings: Surroundings) -> Env:
@@ -44,15 +47,21 @@ def open_env(config: Config, world: World, drones: int, worlds: Worlds, surround
 
 
 def env_over(backend: Backend, config: Config, worlds: Worlds, timed: bool = True) -> Env:
-    return Env(backend, TASKS[config.task.type](config, backend.platform), config.seed, worlds, timed)
+    return Env(backend, task_class(config)(config, backend.platform), config.seed, worlds, timed)
 
 
 def experts_of(config: Config) -> dict[str, ExpertConfig]:
     return {} if config.agent.type == "ddpg" else config.agent.experts
 
 
+def make_expert(config: ExpertConfig, platform: Platform) -> Adviser:
+    return (load_plugin(config.type, "agent.experts") if is_plugin(config.type) else Expert)(config, platform)
+
+
 def layout_of(config: Config) -> Layout:
-    return Layout(observation_size(config), ACTION_SIZE, len(TERMS), config.agent.n_step, image_shape(config))
+    return Layout(
+        observation_size(config), ACTION_SIZE, len(term_names(config.task)), config.agent.n_step, image_shape(config)
+    )
 
 
 def pool_sizes(config: Config) -> list[int]:
@@ -64,15 +73,20 @@ def demonstrations_of(config: Config) -> list[Pools]:
     return [read_demonstrations(Path(name), spec, layout) for name in config.agent.recordings]
 
 
-def check_training_memory(config: Config, world: World) -> None:
+def check_training_memory(config: Config, worlds: Sequence[World]) -> None:
     layout, transitions = layout_of(config), sum(pool_sizes(config))
     row = 4 * layout.width + 2 * math.prod(layout.image_shape or (0,))
     each_drone = row * config.agent.n_step + 3 * sum(values.nbytes for values in blank_sensors(config, 1).values())
     for expert in experts_of(config).values():
         each_drone += 12 * config.lidar.rays * expert.memory + 40 * expert.iterations
-    each_world = 8 * (shapes.WIDTH + 1) * world.capacity * world.is_random + 300 * world.file.changing
-    each_world += each_drone * config.team
-    if layout.image_shape and most_frames(transitions, config.train.worlds * config.team, layout.n_step) >= MOST_FRAMES:
+    each_world = sum(
+        8 * (shapes.WIDTH + 1) * each.capacity * each.is_random + 300 * each.file.changing for each in worlds
+    )
+    each_world += each_drone * config.team * len(worlds)
+    if (
+        layout.image_shape
+        and most_frames(transitions, config.train.worlds * config.team * len(worlds), layout.n_step) >= MOST_FRAMES
+    ):
         raise InputError(f"agent.pool_size: the pools hold at most about {MOST_FRAMES // 2:,} images. Lower it.")
     needs = [
         ("agent.pool_size", "the pools", row * transitions, MAX_POOL_BYTES),

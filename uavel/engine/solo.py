@@ -22,7 +22,7 @@ class Solo:
         self._landed: list[Episode] = []  # while the rest of their team fly on
         self._policy = (lambda: policy) if policy else None
         self.recorder = FlightRecorder(env, self._policy)
-        self.table = EpisodeTable(folder.path, {}, not env.task.has_goal)
+        self.table = EpisodeTable(folder.path, {}, env.task)
         self._first_pace = self._pace = 0.0 if is_watched else math.inf
         self._steps, self._return = 0, 0.0
 
@@ -38,7 +38,7 @@ class Solo:
             self.handle(NextFlight())
 
     def fly(self, commands: Array) -> Step:
-        step, weights = self.env.fly(commands), reward_weights(self.config.task.reward)
+        step, weights = self.env.fly(commands), reward_weights(self.config.task)
         self._steps += 1
         self._return += float(step.terms[0] @ weights) * (not step.lost[0])
         self.recorder.follow(step)

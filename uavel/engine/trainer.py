@@ -18,6 +18,7 @@ from uavel.agents.learner import Learner, Staged
 from uavel.agents.policy import Layers, Policy
 from uavel.agents.pools import Pools
 from uavel.agents.schedules import Counts, scheduled
+from uavel.config.plugins import load_plugin
 from uavel.config.schema import Config
 from uavel.engine.explorer import Explorer
 from uavel.errors import RunError
@@ -27,6 +28,7 @@ from uavel.tasks.env import Env, Step
 from uavel.tasks.rewards import reward_weights
 
 _WEIGHTS, _ACTING, _SAMPLING = range(2, 5)  # random streams; the backend has the first
+_LEARNERS: dict[str, type[Learner[Any]]] = {"mep_ddpg": Ddpg, "ddpg": Ddpg, "dqn": Dqn}
 
 
 class NonFiniteError(RunError):
@@ -44,10 +46,12 @@ class _Sampled(NamedTuple):
 
 
 class Trainer:
-    def __init__(self, config: Config, env: Env, demonstrations: Sequence[Pools], actor: Layers | None) -> None:
+    def __init__(
+        self, config: Config, envs: Sequence[Env], demonstrations: Sequence[Pools], actor: Layers | None
+    ) -> None:
         self.config, self.counts = config, Counts()
-        self.explorer = Explorer(config, env, demonstrations)
-        kind: type[Learner[Any]] = Dqn if config.agent.type == "dqn" else Ddpg
+        self.explorer = Explorer(config, envs, demonstrations)
+        kind: type[Learner[Any]] = _LEARNERS.get(config.agent.type) or load_plugin(config.agent.type, "agent.type")
         self.learner = kind(config.agent, self.explorer.pools.layout, self._random(_WEIGHTS), config.train.device)
         if actor:
             self.learner.adopt(actor)
@@ -63,8 +67,8 @@ class Trainer:
 
     def schedules(self) -> dict[str, float]:
         agent = self.config.agent
-        return ({"epsilon": scheduled(agent.epsilon, self.counts)} if agent.type == "dqn" else {}) | {
-            "eta": scheduled(agent.eta, self.counts) * bool(self.explorer.experts),
+        return ({"epsilon": scheduled(agent.epsilon, self.counts)} if self.policy.choices is not None else {}) | {
+            "eta": scheduled(agent.eta, self.counts) * self.explorer.has_experts,
             "k": scheduled(agent.k, self.counts) * (len(self.explorer.pools.added) > 1),
             "learning_rate_factor": scheduled(agent.learning_rate_factor, self.counts),
         }
@@ -85,7 +89,7 @@ class Trainer:
         exploring = self._worker.submit(self._explore, self.policy, schedules, errors, before_step, after_step)
         try:
             if batches is not None:
-                lesson = self.learner.learn(batches.staged, knobs, reward_weights(config.task.reward))
+                lesson = self.learner.learn(batches.staged, knobs, reward_weights(config.task))
         finally:
             exploring.result()
         if batches is not None:
@@ -120,14 +124,15 @@ class Trainer:
         before_step: Callable[[], None],
         after_step: Callable[[Step], None],
     ) -> None:
-        counts, env, random = self.counts, self.explorer.env, self._random(_ACTING)
+        counts, random, turn = self.counts, self._random(_ACTING), self.counts.iterations % len(self.explorer.envs)
+        env = self.explorer.envs[turn]
         if errors:
             self.explorer.pools.prioritise(**errors)
         for _ in range(self.config.train.rollout):
             before_step()
             counts.steps += int(np.count_nonzero(env.active))
             step = self.explorer.step(
-                policy, schedules.get("epsilon", self.config.agent.noise), schedules["eta"], random
+                turn, policy, schedules.get("epsilon", self.config.agent.noise), schedules["eta"], random
             )
             counts.episodes += len(step.episodes)
             after_step(step)
@@ -151,8 +156,8 @@ class Trainer:
     def _compile(self) -> None:
         """Runs every kernel and the update once and undoes it, so that compiling counts as start-up."""
         config, untouched = self.config, self.state()
-        self.explorer.step(self.policy, 0.0, 1.0, self._random(_ACTING))
+        self.explorer.step(0, self.policy, 0.0, 1.0, self._random(_ACTING))
         batches, knobs = self._sample(least=0), self.learner.knobs(config.agent, 0.0, range(0))
         assert batches
-        self.learner.learn(batches.staged, knobs, reward_weights(config.task.reward))
+        self.learner.learn(batches.staged, knobs, reward_weights(config.task))
         self.restore(untouched)

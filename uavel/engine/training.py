@@ -33,7 +33,7 @@ class Training:
             selection.restore(checkpoint["selection"])
         folder.write_config(trainer.config)
         self._journal = Journal(
-            folder.path, checkpoint["journal"] if checkpoint else None, not trainer.explorer.env.task.has_goal
+            folder.path, checkpoint["journal"] if checkpoint else None, trainer.explorer.envs[0].task
         )
         self._figures: dict[str, float] = self._journal.means()
         self._began = (self.seconds, dataclasses.replace(trainer.counts))
@@ -56,14 +56,16 @@ class Training:
     def advance(self) -> None:
         began, trainer, train = time.perf_counter(), self._trainer, self.config.train
         counts, schedules, updates = trainer.counts, trainer.schedules(), trainer.counts.updates
-        steps, weights = counts.steps, reward_weights(self.config.task.reward)
+        steps, weights = counts.steps, reward_weights(self.config.task)
+        is_shown = counts.iterations % len(trainer.explorer.envs) == 0
 
         def before_step() -> None:
-            if self._wants_next_flight and trainer.explorer.env.fresh[0]:
+            if self._wants_next_flight and trainer.explorer.envs[0].fresh[0]:
                 self._recorder, self._wants_next_flight = self._record(), False
 
         def after_step(step: Step) -> None:
-            self._recorder.follow(step)
+            if is_shown:
+                self._recorder.follow(step)
             for episode in step.episodes:
                 self._journal.episode(episode, counts.steps, weights)
 
@@ -142,7 +144,7 @@ class Training:
         self._journal.close()
 
     def _record(self) -> FlightRecorder:
-        return FlightRecorder(self._trainer.explorer.env, lambda: self._trainer.policy)
+        return FlightRecorder(self._trainer.explorer.envs[0], lambda: self._trainer.policy)
 
     def _limits(self) -> dict[str, tuple[float, float, float]]:
         """For each limit that is set: the count when this process began, the count now, and the limit."""

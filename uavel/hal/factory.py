@@ -1,6 +1,7 @@
 """The one place that knows which backends there are. Each is imported only when it is used."""
 
 from uavel.config.learning import RandomizeConfig
+from uavel.config.plugins import is_plugin, load_plugin
 from uavel.config.schema import Config
 from uavel.hal.backend import Backend, Surroundings
 from uavel.world.world import World
@@ -17,9 +18,12 @@ def open_backend(
         from uavel.hal.airsim.backend import AirSimBackend
 
         return AirSimBackend(config, world, drones, surroundings)
+    randomize = config.train.randomize if training else _NOMINAL
+    if is_plugin(config.backend.type):
+        return load_plugin(config.backend.type, "backend.type")(config, world, drones, randomize)
     from uavel.hal.analytic.backend import AnalyticBackend
 
-    return AnalyticBackend(config, world, drones, config.train.randomize if training else _NOMINAL)
+    return AnalyticBackend(config, world, drones, randomize)
 
 
 def check_backend(config: Config, surroundings: Surroundings) -> None:

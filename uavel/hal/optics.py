@@ -16,8 +16,8 @@ def focal_length(width: int, fov_deg: float) -> float:
 class Mount:
     def __init__(self, camera: CameraConfig) -> None:
         cos, sin = math.cos(math.radians(camera.pitch_deg)), math.sin(math.radians(camera.pitch_deg))
-        self._offset, self._turn = np.array(camera.position), np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
+        self.offset, self.turn = np.array(camera.position), np.array([[cos, 0, -sin], [0, 1, 0], [sin, 0, cos]])
 
     def poses(self, positions: Array, rotations: Array) -> tuple[Array, Array]:
         """The cameras', from the drones'. A camera looks along its first axis; the others are its left and its up."""
-        return positions + rotations @ self._offset, rotations @ self._turn
+        return positions + rotations @ self.offset, rotations @ self.turn

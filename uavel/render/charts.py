@@ -168,6 +168,8 @@ class PlanChart:
         write(surface, f"y ({unit})", 11, palette.MUTED, bottomleft=(area.x - 28, area.y - 6))
 
         _draw_changing(surface, axes, flight, pose, metres)
+        if flight.route is not None:
+            axes.line(flight.route[:, 0] / metres, flight.route[:, 1] / metres, palette.GOAL)
         for index, mate in enumerate(pose.mates):
             x, y, _ = (
                 np.vstack([flight.frames["mates"]["position"][: pose.frame + 1, index], mate["position"]]).T / metres

@@ -25,7 +25,11 @@ def floorplan(scene: Scene, width: int, height: int, sensed: Array | None = None
         draw = pen.rectangle if rows[index, shapes.KIND] == shapes.BOX else pen.ellipse
         draw((left, height - top, right, height - bottom), SOLID if solid[index] else PARTIAL)
     if scene.grid:
-        picture.paste(SOLID, mask=_walls(scene.grid, (low[0], high[1]), (1 / scale[0], 1 / scale[1]), picture.size))
+        layers, _ = scene.grid.between(low[2], high[2])
+        heights = layers.sum(axis=0) * (1 if scene.grid.is_plan else scene.grid.pose[4] / (high - low)[2])
+        for shade, cells in ((PARTIAL, heights > 0), (SOLID, heights > 0.9)):
+            view = ((low[0], high[1]), (1 / scale[0], 1 / scale[1]), picture.size)
+            picture.paste(shade, mask=_walls(scene.grid, cells, *view))
     if sensed is not None and len(sensed):
         columns, rows = ((sensed[:, :2] - low[:2]) * scale).astype(int).clip(0, (width - 1, height - 1)).T
         hit = np.zeros((height, width), bool)
@@ -36,10 +40,12 @@ def floorplan(scene: Scene, width: int, height: int, sensed: Array | None = None
     return picture
 
 
-def _walls(grid: Grid, corner: tuple[float, float], pixel: tuple[float, float], size: tuple[int, int]) -> Image.Image:
-    """The grid's solid cells, for a picture whose top left is at `corner` and whose pixels are `pixel` metres."""
+def _walls(
+    grid: Grid, cells: Array, corner: tuple[float, float], pixel: tuple[float, float], size: tuple[int, int]
+) -> Image.Image:
+    """Some of the grid's `cells`, for a picture whose top left is at `corner` and whose pixels are `pixel` metres."""
     x0, y0, cos, sin, cell, _ = grid.pose
-    walls = Image.fromarray((grid.cells == 0).astype(np.uint8) * 255)
+    walls = Image.fromarray(cells.astype(np.uint8) * 255)
     if (factor := int(pixel[0] / cell)) > 1:  # pool first, or thin walls would fall between the samples
         walls, cell = walls.reduce(factor).point(lambda value: 255 * (value > 0)), cell * factor
     dx, dy = corner[0] - x0, corner[1] - y0
@@ -49,4 +55,4 @@ def _walls(grid: Grid, corner: tuple[float, float], pixel: tuple[float, float], 
             [-sin * pixel[0], -cos * pixel[1], cos * dy - sin * dx],
         ]
     )
-    return walls.transform(size, Image.Transform.AFFINE, tuple((to_cells / cell).flat), fillcolor=255)
+    return walls.transform(size, Image.Transform.AFFINE, tuple((to_cells / cell).flat), fillcolor=255 * grid.is_plan)

@@ -35,6 +35,8 @@ def world_lines(flight: Flight, pose: Pose) -> list[Lines]:
     corners = np.array(list(itertools.product(*flight.scene.bounds.T)))
     edges = np.array([(corners[a], corners[a | bit]) for a in range(8) for bit in (1, 2, 4) if not a & bit])
     lines = [(edges, _style(palette.MUTED, 1, 0.4, 0))]
+    if flight.route is not None:
+        lines.append((_joined(flight.route), _style(palette.GOAL, 1.5, 0.8, 0.25)))
     if pose.goal is not None:
         beacon = np.array([[(*pose.goal[:2], height) for height in flight.scene.bounds[:, 2]]])
         lines.append((beacon, _style(palette.GOAL, 2.5, 0.9, 0.55)))

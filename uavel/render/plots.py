@@ -62,7 +62,8 @@ def draw_plan(axes: Axes, flight: Flight) -> float:
         goals, radius = flight.frames["goal"] / metres, flight.goal_radius / metres
         for x, y, _ in goals[:-1][length(np.diff(goals, axis=0)) > radius]:  # where one gave way to the next
             axes.add_patch(Circle((x, y), radius, color=palette.GOAL, alpha=0.35))
-        axes.plot(goals[:, 0], goals[:, 1], ":", color=palette.GOAL, linewidth=1)
+        line, label = (goals, None) if flight.route is None else (flight.route / metres, "Route")
+        axes.plot(line[:, 0], line[:, 1], ":" if label is None else "--", color=palette.GOAL, linewidth=1, label=label)
         axes.add_patch(Circle((goals[-1, 0], goals[-1, 1]), radius, color=palette.GOAL, label="Goal"))
     axes.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})", xlim=(west, east), ylim=(south, north))
     return metres
@@ -79,7 +80,7 @@ def _trajectory(flight: Flight) -> Figure:
         axes.plot(x, y, color=palette.of_mate(index), marker=end, markevery=[-1], markersize=9)
     x, y, _ = flight.positions.T / metres
     _path(axes, flight, x, y)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(loc="outside lower center", ncols=5, frameon=False)
     return figure
 
 
@@ -97,7 +98,7 @@ def _altitude(flight: Flight) -> Figure:
     _path(axes, flight, times, flight.heights / metres)
     axes.set(xlabel="Time (s)", ylabel=f"Altitude ({unit})", ylim=(0, (ceiling - ground) / metres))
     axes.grid(alpha=0.3)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(loc="outside lower center", ncols=5, frameon=False)
     return figure
 
 

@@ -44,7 +44,7 @@ def draw_solids(axes: Any, flight: Flight) -> None:
             (_polygons(np.array([[shapes.SPHERE, *last["goal"], *[flight.goal_radius] * 3]])), palette.GOAL, 0.5)
         )
     if scene.grid:
-        walls = _polygons(wall_boxes(scene.grid, scene.bounds[0, 2]))
+        walls = _polygons(wall_boxes(scene.grid, scene.bounds))
         walls[..., :2] = scene.grid.to_world(walls[..., :2] / scene.grid.pose[4])
         parts.append((walls, "#64748b", 0.09))
     for polygons, colour, alpha in parts:

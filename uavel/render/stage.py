@@ -1,7 +1,5 @@
 """A flight's world, made ready for the 3D view: everything as coloured shapes, and soft shadows for the ground."""
 
-import math
-
 import numpy as np
 from PIL import ImageFilter
 
@@ -13,7 +11,7 @@ from uavel.world import shapes
 from uavel.world.grid import Grid
 
 _COLOURS = {shapes.SPHERE: (250, 250, 252), shapes.CYLINDER: (158, 124, 92), shapes.BOX: (150, 170, 200)}
-_MOST_WALLS = 2500
+_MOST_WALLS, _MOST_CELLS = 2500, 4_000_000
 _SHADOW_PIXELS = 384
 
 
@@ -27,7 +25,7 @@ class Stage:
         colours = np.array([_COLOURS[kind] for kind in sorted(_COLOURS)])[scene.shapes[:, shapes.KIND].astype(int)]
         own = [palette.GOAL] * (flight.goal_radius is not None) + palette.of_changing(flight)
         self._colours = np.vstack([*map(palette.rgb, own), colours]).astype(np.float32)
-        self.walls = wall_boxes(scene.grid, scene.bounds[0, 2]) if scene.grid else np.zeros((0, shapes.WIDTH))
+        self.walls = wall_boxes(scene.grid, scene.bounds) if scene.grid else np.zeros((0, shapes.WIDTH))
         self.wall_colours = np.full((len(self.walls), 3), (205, 212, 224), np.float32)
         size = (scene.bounds[1] - scene.bounds[0])[:2]
         plan = floorplan(scene, *np.ceil(size / size.max() * _SHADOW_PIXELS).astype(int).tolist())
@@ -42,24 +40,29 @@ class Stage:
         return rows[is_there], self._colours[is_there]
 
 
-def wall_boxes(grid: Grid, ground: float) -> Array:
+def wall_boxes(grid: Grid, bounds: Array) -> Array:
     """The solid cells as few boxes, in the grid's own frame. A busy map is made coarser until they are few enough."""
-    solid, cell = grid.cells == 0, grid.pose[4]
-    while max(solid.shape) > 1200 or len(boxes := _rectangles(solid)) > _MOST_WALLS:
-        rows, columns = (math.ceil(side / 2) for side in solid.shape)
+    solid, bottom = grid.between(*bounds[:, 2])
+    cell = np.array([grid.pose[4], grid.pose[4], grid.pose[5] - bottom if grid.is_plan else grid.pose[4]])
+    top = bottom + len(solid) * cell[2]
+    while solid.size > _MOST_CELLS or len(boxes := _boxes(solid)) > _MOST_WALLS:
         padded = np.pad(solid, [(0, side % 2) for side in solid.shape])
-        solid, cell = padded.reshape(rows, 2, columns, 2).any(axis=(1, 3)), 2 * cell
-    low = np.column_stack([boxes[:, :2] * cell, np.full(len(boxes), ground)])
-    high = np.column_stack([boxes[:, 2:] * cell, np.full(len(boxes), grid.pose[5])])
+        padded = padded[::2] | padded[1::2]
+        padded = padded[:, ::2] | padded[:, 1::2]
+        solid, cell = padded[..., ::2] | padded[..., 1::2], 2 * cell
+    low, high = (corners * cell + (0, 0, bottom) for corners in (boxes[:, :3], boxes[:, 3:]))
+    high[:, 2] = np.minimum(high[:, 2], top)
     return np.column_stack([np.full(len(boxes), shapes.BOX), (low + high) / 2, (high - low) / 2])
 
 
-def _rectangles(solid: Array) -> Array:
-    """Rows of (first column, first row, end column, end row): runs along a row, merged with equal runs below."""
-    edges = np.diff(np.pad(solid, [(0, 0), (1, 1)]).astype(np.int8), axis=1)
-    (rows, begins), (_, ends) = np.nonzero(edges == 1), np.nonzero(edges == -1)
-    order = np.lexsort((rows, ends, begins))
-    rows, begins, ends = rows[order], begins[order], ends[order]
-    is_new = np.r_[True, (np.diff(begins) != 0) | (np.diff(ends) != 0) | (np.diff(rows) != 1)]
-    is_last = np.r_[is_new[1:], True]
-    return np.column_stack([begins[is_new], rows[is_new], ends[is_new], rows[is_last] + 1])
+def _boxes(solid: Array) -> Array:
+    """Rows of first and end (column, row, layer): runs along a row, merged with equal ones beside and above them."""
+    edges = np.diff(np.pad(solid, [(0, 0), (0, 0), (1, 1)]).astype(np.int8), axis=2)
+    firsts = np.argwhere(edges == 1)[:, ::-1]
+    boxes = np.hstack([firsts, np.argwhere(edges == -1)[:, ::-1] + (0, 1, 1)])
+    for axis in (1, 2) if len(boxes) else ():
+        others = [column for column in range(6) if column % 3 != axis]
+        boxes = boxes[np.lexsort(boxes[:, [axis, *others]].T)]
+        is_new = np.r_[True, np.diff(boxes[:, others], axis=0).any(axis=1) | (np.diff(boxes[:, axis]) != 1)]
+        boxes = np.hstack([boxes[is_new, :3], boxes[np.r_[is_new[1:], True], 3:]])
+    return boxes

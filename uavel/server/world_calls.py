@@ -8,6 +8,7 @@ import regex
 
 from uavel.errors import InputError
 from uavel.hal.airsim import ned
+from uavel.hal.airsim.client import SENT_VOXELS
 from uavel.hal.airsim.ned import Struct
 from uavel.hal.airsim.settings import MAX_VEHICLES, Settings
 from uavel.server.arguments import Pose, RefusalError, Vector, sane
@@ -125,16 +126,20 @@ class WorldCalls(Calls):
             return False
         return True
 
+    def uavelGetVoxelGrid(self, centre: Vector, x: int, y: int, z: int, cell: float) -> bytes:
+        """Not one of AirSim's calls."""
+        return airsim_binvox(self._simulation.level, centre.ours, (x, y, z), cell)
+
     def simCreateVoxelGrid(self, centre: Vector, x: int, y: int, z: int, cell: float, file: str) -> bool:
         try:
             path = (self._output / file).resolve()
             if path.parent != self._output or path.suffix != ".binvox":
                 raise RefusalError(
-                    "uavel serve writes only into its output folder. Give a plain name that ends in .binvox"
+                    f"Give a plain name that ends in .binvox, for uavel serve's output folder, or call {SENT_VOXELS}"
                 )
             if path.exists() and path not in self._written:
                 raise RefusalError(f"{path.name} is in the output folder already. Give another name")
-            content = airsim_binvox(self._simulation.level, centre.ours, (x, y, z), cell)
+            content = self.uavelGetVoxelGrid(centre, x, y, z, cell)
             self._output.mkdir(parents=True, exist_ok=True)
             with replacing(path) as target:
                 target.write(content)

@@ -7,8 +7,8 @@ from uavel.hal.vectors import turned, wrapped
 from uavel.kernels import Array
 
 ACTION_SIZE = 3
-_TURN_GAIN = 1.5  # 1/s
-_LEAD = 0.4  # s: the velocity lags behind its command, so a turning drone is sent where its nose will point
+TURN_GAIN = 1.5  # 1/s
+LEAD = 0.4  # s: the velocity lags behind its command, so a turning drone is sent where its nose will point
 
 
 class Direct:
@@ -23,7 +23,7 @@ class Direct:
         if self._platform.commands_velocity:
             east, north = readings.velocity[:, 0], readings.velocity[:, 1]
             urge = np.minimum(3 * np.hypot(east, north) / self._platform.max_speed, 1)
-            commands[:, YAW_RATE] = _TURN_GAIN * urge * wrapped(np.arctan2(north, east) - readings.yaw)
+            commands[:, YAW_RATE] = TURN_GAIN * urge * wrapped(np.arctan2(north, east) - readings.yaw)
         return commands
 
     def actions(self, commands: Array, heading: Array) -> Array:
@@ -41,7 +41,7 @@ class Steered:
         actions, commands = actions.clip(-1, 1), np.empty((len(actions), COMMAND_SIZE))
         commands[:, YAW_RATE] = actions[:, 1] * self._platform.max_yaw_rate
         velocities = actions * (self._platform.max_speed, 0, self._platform.max_speed)
-        commands[:, :YAW_RATE] = turned(velocities, heading + _LEAD * commands[:, YAW_RATE])
+        commands[:, :YAW_RATE] = turned(velocities, heading + LEAD * commands[:, YAW_RATE])
         return commands
 
     def actions(self, commands: Array, heading: Array) -> Array:
@@ -52,5 +52,5 @@ class Steered:
             turn = commands[:, YAW_RATE]
         else:
             bearing = np.arctan2(left, ahead) * (np.hypot(ahead, left) > 1e-6)
-            ahead, turn = np.maximum(ahead, 0) * np.cos(bearing) ** 2, bearing / _LEAD
+            ahead, turn = np.maximum(ahead, 0) * np.cos(bearing) ** 2, bearing / LEAD
         return np.column_stack([ahead, turn / platform.max_yaw_rate, up]).clip(-1, 1).astype(np.float32)

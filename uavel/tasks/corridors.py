@@ -10,7 +10,7 @@ import numpy as np
 from uavel.kernels import Array, kernel
 
 _SLOPE = math.radians(20)  # of the climbing and the sinking corridors
-_SQUASH = 0.7  # heights count for less, or a corridor would slip through a wall between two channels of the lidar
+SQUASH = 0.7  # heights count for less, or a corridor would slip through a wall between two channels of the lidar
 
 
 def corridor_count(level: int) -> int:
@@ -23,7 +23,7 @@ def corridor_directions(level: int) -> Array:
     for count, slope in ((level, 0.0), (level // 4, _SLOPE), (level // 4, -_SLOPE)):
         even = np.arange(count) * 2 / count - 1
         bearings = np.pi * (0.6 * even + 0.4 * even**3)
-        rings.append([np.cos(bearings), np.sin(bearings), np.full(count, _SQUASH * math.tan(slope))])
+        rings.append([np.cos(bearings), np.sin(bearings), np.full(count, SQUASH * math.tan(slope))])
     directions = np.concatenate(rings, axis=1)
     return (directions / np.linalg.norm(directions, axis=0)).astype(np.float32)
 
@@ -43,38 +43,30 @@ def free_lengths(
     single, count = np.float32, directions.shape[1] + 1
     lengths = np.empty((len(ranges), count), single)
     lanes = -(-count // 16) * 16  # whole vectors
-    east, north, up, free = (
-        np.zeros(lanes, single),
-        np.zeros(lanes, single),
-        np.zeros(lanes, single),
-        np.empty(lanes, single),
-    )
+    east, north, up = np.zeros(lanes, single), np.zeros(lanes, single), np.zeros(lanes, single)
+    free = np.empty(lanes, single)
     for drone in range(len(ranges)):
         cos, sin, turn = math.cos(headings[drone]), math.sin(headings[drone]), rotations[drone]
         for index in range(count - 1):
             east[index] = cos * directions[0, index] - sin * directions[1, index]
             north[index], up[index] = (sin * directions[0, index] + cos * directions[1, index], directions[2, index])
-        vx, vy, vz = velocities[drone, 0], velocities[drone, 1], _SQUASH * velocities[drone, 2]
+        vx, vy, vz = velocities[drone, 0], velocities[drone, 1], SQUASH * velocities[drone, 2]
         speed = max(math.sqrt(vx * vx + vy * vy + vz * vz), 1e-9)
         east[count - 1], north[count - 1], up[count - 1] = vx / speed, vy / speed, vz / speed
         free[:] = reach
         for ray in range(ranges.shape[1]):
-            if ranges[drone, ray] >= single(reach):
+            distance = ranges[drone, ray]
+            if distance >= single(reach):
                 continue
-            a, b, c = (
-                rays[0, ray] * ranges[drone, ray],
-                rays[1, ray] * ranges[drone, ray],
-                rays[2, ray] * ranges[drone, ray],
-            )
-            x, y = (
-                single(turn[0, 0] * a + turn[0, 1] * b + turn[0, 2] * c),
-                single(turn[1, 0] * a + turn[1, 1] * b + turn[1, 2] * c),
-            )
-            z = single(_SQUASH * (turn[2, 0] * a + turn[2, 1] * b + turn[2, 2] * c))
-            outside = x * x + y * y + z * z - single(radius * radius)
+            a, b, c = rays[0, ray] * distance, rays[1, ray] * distance, rays[2, ray] * distance
+            x = single(turn[0, 0] * a + turn[0, 1] * b + turn[0, 2] * c)
+            y = single(turn[1, 0] * a + turn[1, 1] * b + turn[1, 2] * c)
+            z = single(SQUASH * (turn[2, 0] * a + turn[2, 1] * b + turn[2, 2] * c))
             for index in range(lanes):
-                along = x * east[index] + y * north[index] + z * up[index]
-                square = along * along - outside
+                e, n, u = east[index], north[index], up[index]
+                along, aside_x, aside_y, aside_z = x * e + y * n + z * u, y * u - z * n, z * e - x * u, x * n - y * e
+                # By the cross product: the hit's squared length less `along`² would lose digits where it is grazed.
+                square = single(radius * radius) - (aside_x * aside_x + aside_y * aside_y + aside_z * aside_z)
                 touch = max(along - np.sqrt(max(square, single(0))), single(0))
                 free[index] = min(free[index], touch) if (square > 0) & (along > 0) else free[index]
         for index in range(count):

@@ -2,16 +2,16 @@
 
 import enum
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from uavel.hal.backend import Backend
+from uavel.hal.backend import Backend, Goals, Readings
 from uavel.hal.course import Course
 from uavel.hal.vectors import length
 from uavel.kernels import Array
 from uavel.storage import State
-from uavel.tasks.rewards import TERMS
 from uavel.tasks.task import Task
 
 
@@ -32,21 +32,27 @@ class Episode(NamedTuple):
     distance: float  # m flown
     straight: float  # m from the start to each goal in turn; with no goal, to where it ended
     altitude: float  # mean m above the ground
-    terms: Array  # [TERMS] unweighted sums
+    terms: Array  # [terms] unweighted sums
     cells: int  # distinct ground cells
     closest: float  # m from the hull to the nearest hit of the lidar, and 0 after a crash
     end: Array  # where
+    planned: float  # m along the route or through the waypoints; 0 with neither
+    cross_track: float  # mean m from that line
+    overrides: int | None  # steps in which a safety filter changed the command
 
 
 class Step(NamedTuple):
     observation: Array  # where the step ended, before any reset
     image: Array | None
-    terms: Array  # [drones, TERMS]
+    terms: Array  # [drones, terms]
     terminal: Array  # crashed or arrived: nothing follows. A time limit is not terminal
     ended: Array  # for any reason; once their team is done, these need a reset
     lost: Array  # the step itself is void, or the drone was not flying
     episodes: list[Episode]
 
+
+# Given commands, readings, goals, and who is fresh and who active, it changes some commands and says which.
+Guard = Callable[[Array, Readings, Goals, Array, Array], Array]
 
 _NUMBER, _STEPS, _SECONDS, _DISTANCE, _STRAIGHT, _ALTITUDE, _TERMS = range(7)
 _EPISODE_BITS = 30
@@ -60,10 +66,12 @@ class Env:
         self.drones = backend.platform.drones
         self._overtime = -1e-6 if timed else np.inf  # seconds past the time limit
         self._first_seed = (worlds << 32 | seed) << _EPISODE_BITS
-        self._tally = np.zeros((self.drones, _TERMS + len(TERMS)))
-        self._course = Course(self.drones, self.platform.bounds)
+        self._tally = np.zeros((self.drones, _TERMS + task.term_count))
+        self.course = Course(self.platform)
         self._marks = np.zeros((self.drones, 3))  # where the way to the present goal began
         self._closest = np.zeros(self.drones)
+        self.guard: Guard | None = None
+        self._overrides = np.zeros(self.drones, np.int64)
         self.restart()
 
     def restart(self, started: int = 0) -> None:
@@ -95,10 +103,10 @@ class Env:
         seeds[mask] = np.uint64(self._first_seed) + (numbers % 2**_EPISODE_BITS).astype(np.uint64)
         self.readings, self.goals = self.backend.reset(mask, seeds)
         self.active = self.active | mask
-        self._tally[mask] = 0
+        self._tally[mask] = self._overrides[mask] = 0
         self._tally[mask, _NUMBER] = numbers
         self._marks[mask], self._closest[mask] = self.readings.position[mask], self.readings.ranges[mask].min(axis=1)
-        self._course.begin(mask)
+        self.course.begin(mask, self.goals, self.readings.position)
         self.task.visits.begin(mask, self.readings.position)
         self.task.senses.begin(mask, self.readings)
         self._observe()
@@ -109,11 +117,14 @@ class Env:
     def fly(self, commands: Array) -> Step:
         """A step by HAL commands, for a pilot that steers the nose too."""
         before, active = self.readings, self.active
+        if self.guard:
+            commands = commands.copy()
+            self._overrides += self.guard(commands, before, self.goals, self.fresh, active)
         self.readings = after = self.backend.step(commands, active)
         tally, flown = self._tally, active & ~after.lost
         elapsed = after.elapsed * flown
         tally[:, _SECONDS] += elapsed
-        goals = self._course.now(self.goals, tally[:, _SECONDS])
+        goals = self.course.now(self.goals, tally[:, _SECONDS])
         terms, arrived = self.task.judge(before, after, goals, self.task.visits.visit(flown, after.position))
         tally[:, _STEPS] += flown
         tally[:, _DISTANCE] += length(after.position - before.position) * flown
@@ -122,7 +133,7 @@ class Env:
         np.minimum(self._closest, after.ranges.min(axis=1), out=self._closest)
         self.task.senses.note(flown, after)
         if goals.course is not None:
-            passed = self._course.pass_on(goals, tally[:, _SECONDS], after.position, flown)
+            passed = self.course.pass_on(goals, tally[:, _SECONDS], after.position, flown)
             tally[:, _STRAIGHT] += length(after.position - self._marks) * passed
             self._marks[passed] = after.position[passed]
         self._observe()
@@ -141,7 +152,7 @@ class Env:
             "active": self.active.copy(),
             "marks": self._marks.copy(),
             "closest": self._closest.copy(),
-            "course": self._course.state(),
+            "course": self.course.state(),
             "visits": self.task.visits.state(),
             "senses": self.task.senses.state(),
         }
@@ -156,14 +167,14 @@ class Env:
         self.started, self._tally[:], self.active = state["started"], state["tally"], state["active"].copy()
         self._marks[:] = self.goals.position if state["marks"] is None else state["marks"]  # format 1 tallied it all
         self._closest[:] = state["closest"]
-        self._course.restore(state["course"])
+        self.course.restore(state["course"])
         self.task.visits.restore(state["visits"])
         self.task.senses.restore(state["senses"])
         self._observe()
         return True
 
     def _observe(self) -> None:
-        self.goals = self._course.now(self.goals, self._tally[:, _SECONDS])
+        self.goals = self.course.now(self.goals, self._tally[:, _SECONDS])
         self.observation, self.image = (
             self.task.observe(self.readings, self.goals),
             self.task.senses.image(self.readings),
@@ -171,9 +182,10 @@ class Env:
 
     def _episode(self, drone: int, arrived: bool) -> Episode:
         number, steps, seconds, distance, straight, altitude = self._tally[drone, :_TERMS].tolist()
-        has_goal, crashed = self.task.has_goal, self.readings.collided[drone]
+        has_goal, crashed, end = self.task.has_goal, self.readings.collided[drone], self.readings.position[drone].copy()
         outcome = "collision" if crashed else "success" if arrived or not has_goal else "timeout"
-        straight += math.dist(self._marks[drone], (self.goals if has_goal else self.readings).position[drone])
+        straight += math.dist(self._marks[drone], self.course.next_goal(self.goals, drone) if has_goal else end)
+        planned, cross_track = self.course.fidelity(self.goals, drone, int(steps))
         return Episode(
             number=int(number),
             drone=drone,
@@ -186,5 +198,8 @@ class Env:
             terms=self._tally[drone, _TERMS:].copy(),
             cells=int(self.task.visits.counts[drone]),
             closest=0.0 if crashed else max(float(self._closest[drone]) - self.platform.radius, 0.0),
-            end=self.readings.position[drone].copy(),
+            end=end,
+            planned=planned,
+            cross_track=cross_track,
+            overrides=int(self._overrides[drone]) if self.guard else None,
         )

@@ -6,8 +6,7 @@ from uavel.config.schema import Config
 from uavel.hal.backend import Goals, Readings
 from uavel.hal.vectors import direction_angles, length, turned, wrapped
 from uavel.kernels import Array
-from uavel.tasks.rewards import Move, reward_terms
-from uavel.tasks.task import Task
+from uavel.tasks.task import Progress, Task
 
 
 class Reach(Task):
@@ -17,13 +16,11 @@ class Reach(Task):
     def own_size(config: Config) -> int:
         return 6 if config.task.is_papers else 10
 
-    def judge(self, before: Readings, after: Readings, goals: Goals, is_new_cell: Array) -> tuple[Array, Array]:
+    def progress(self, before: Readings, after: Readings, goals: Goals, is_new_cell: Array) -> Progress:
         to_goal = goals.position - after.position
         distance = length(to_goal)
-        arrived = (distance <= goals.radius) & ~after.collided & goals.is_last
         gained = length(goals.position - before.position) - distance
-        move = Move(self._platform, self._config.margin, after, to_goal, gained)
-        return reward_terms(move, arrived, after.collided), arrived
+        return Progress(to_goal, gained, (distance <= goals.radius) & goals.is_last)
 
     def course(self, readings: Readings, goals: Goals) -> Array:
         return goals.position - readings.position
@@ -31,9 +28,9 @@ class Reach(Task):
     def waypoints(self, readings: Readings, goals: Goals) -> Goals:
         return goals
 
-    def _own_values(self, readings: Readings, goals: Goals, heading: Array) -> list[Array]:
-        scale, platform, to_goal = self._config.scale, self._platform, goals.position - readings.position
-        if self._config.is_papers:
+    def own_values(self, readings: Readings, goals: Goals, heading: Array) -> list[Array]:
+        scale, platform, to_goal = self.config.scale, self.platform, goals.position - readings.position
+        if self.config.is_papers:
             yaw, pitch = direction_angles(readings.velocity)
             flight = (
                 wrapped(yaw - heading) / np.pi,
@@ -47,5 +44,5 @@ class Reach(Task):
             np.tanh(to_goal[:, 2:] / (2 * scale)),
             np.tanh(distance / (2 * platform.lidar_range)),
             scale / (scale + distance),
-            *self._motion(readings, heading),
+            *self.motion(readings, heading),
         ]

@@ -16,17 +16,18 @@ from uavel.kernels import Array, kernel
 SECTORS = 24
 _SAMPLES = (24, 32)  # rows and columns of the image that are looked at, at least
 _AGE = 3  # a point is x, y, z and its age in seconds
-_UNSEEN = 1e9
+UNSEEN = 1e9
+MOMENT = 1e-3  # s; so that rounding does not decide in which step a point is forgotten
 
 
 class Recall:
     def __init__(self, config: Config, platform: Platform) -> None:
         self._mount, self._focal = Mount(config.camera), focal_length(config.camera.width, config.camera.fov_deg)
         self._band, self._seconds = platform.radius + config.task.margin, config.task.memory
-        self.points = np.full((platform.drones, SECTORS, 4), _UNSEEN)
+        self.points = np.full((platform.drones, SECTORS, 4), UNSEEN)
 
     def begin(self, mask: Array, readings: Readings) -> None:
-        self.points[mask] = _UNSEEN
+        self.points[mask] = UNSEEN
         self.note(mask, readings)
 
     def note(self, mask: Array, readings: Readings) -> None:
@@ -37,6 +38,11 @@ class Recall:
     def distances(self, readings: Readings) -> Array:
         """[drones, SECTORS], anticlockwise from the tail."""
         return np.linalg.norm(self.points[..., :_AGE] - readings.position[:, None], axis=2)
+
+
+@kernel
+def strides(height: int, width: int) -> tuple[int, int]:
+    return max(height // _SAMPLES[0], 1), max(width // _SAMPLES[1], 1)
 
 
 @kernel
@@ -63,11 +69,11 @@ def _note(
     seconds: float,
 ) -> None:
     _, height, width = depths.shape
-    row_step, column_step = max(height // _SAMPLES[0], 1), max(width // _SAMPLES[1], 1)
+    row_step, column_step = strides(height, width)
     squares = np.empty(SECTORS)
     for drone in drones:
         old, kept, centre, eye, turn = points[drone].copy(), points[drone], positions[drone], eyes[drone], turns[drone]
-        kept[:], squares[:] = _UNSEEN, _UNSEEN**2
+        kept[:], squares[:] = UNSEEN, UNSEEN**2
         for column in range(0, width, column_step):
             left, nearest, its_up = (width / 2 - column - 0.5) / focal, SKY_DEPTH, 0.0
             for row in range(0, height, row_step):
@@ -81,6 +87,6 @@ def _note(
                 z = eye[2] + nearest * (turn[2, 0] + left * turn[2, 1] + its_up * turn[2, 2])
                 _keep(kept, squares, centre, yaws[drone], x, y, z, 0.0)
         for sector in range(SECTORS):
-            if old[sector, _AGE] < seconds:
+            if old[sector, _AGE] < seconds - MOMENT:
                 x, y, z, age = old[sector, 0], old[sector, 1], old[sector, 2], old[sector, _AGE]
                 _keep(kept, squares, centre, yaws[drone], x, y, z, age)

@@ -39,7 +39,7 @@ def draw_header(
     surface: pygame.Surface, rect: pygame.Rect, config: Config, mode: str, snapshot: Snapshot | None
 ) -> None:
     left = write(surface, "UAVEL", 19, palette.ACCENT, bold=True, midleft=(rect.x + 4, rect.centery)).right
-    agent = f" {_AGENTS[config.agent.type]}" if mode == TRAINING else ""
+    agent = f" {_AGENTS.get(config.agent.type, config.agent.type.rpartition(':')[2])}" if mode == TRAINING else ""
     title = fitted(f"{_TITLES[mode]}{agent} in {Path(config.environment).stem}", 15, 330)
     write(surface, title, 15, midleft=(left + 14, rect.centery + 1))
     if snapshot is None or "steps" not in snapshot.figures:

@@ -6,7 +6,10 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from uavel.world.world import World
 
 _UV = ["uv", "run"] if "UV_RUN_RECURSION_DEPTH" in os.environ else []
 
@@ -29,6 +32,14 @@ def describe_scores(scores: Mapping[str, Any]) -> str:
         f"SPL {scores['spl']:.3f}, speed {scores['mean_speed']:.2f} m/s, altitude {scores['mean_altitude']:,.1f} m, "
         f"distance {scores['distance']:,.1f} m, {scores['cells']:.1f} cells.",
     ]
+    if "cross_track" in scores:
+        ratio = f"; successes flew {scores['path_ratio']:.2f} times its length" if scores["path_ratio"] else ""
+        lines.append(
+            f"Route {scores['planned_distance']:,.1f} m, cross-track error {scores['cross_track']:,.2f} m{ratio}."
+        )
+    if "overrides" in scores:
+        often = f"{scores['overrides']:.1f} commands an episode, {scores['overridden']:.1%} of all"
+        lines.append(f"The safety filter overrode {often}.")
     return "\n".join(lines)
 
 
@@ -38,6 +49,16 @@ def describe_comparison(folder: Path, rows: Sequence[Mapping[str, Any]]) -> str:
         for row in rows
     ]
     return "\n".join([*lines, f"Report: {folder / 'report.html'}"])
+
+
+def describe_scan(path: Path, world: "World") -> str:
+    assert world.grid
+    world_key = f"environment={path}"
+    return (
+        f"Wrote {path}, in which {(world.grid.cells == 0).mean():.1%} of the voxels are solid.\n"
+        f"  Train in it:       {command_line('run', world_key)}\n"
+        f"  Fly in the level:  {command_line('run', 'airsim', world_key)}"
+    )
 
 
 def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:

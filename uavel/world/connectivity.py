@@ -10,6 +10,7 @@ from uavel.world.queries import FREE, Solids, sweep
 
 _SIDE = 1 << 20  # lattice coordinates are packed into one integer
 _MOVES = ((1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1))
+_LONGEST_CUT = 60  # points; each one more means a longer sweep
 _LAYER_COST = 30.0  # in lattice steps: try well around an obstacle before trying over it
 
 
@@ -48,3 +49,29 @@ def is_connected(
                 cost = math.sqrt((x - goal[0]) ** 2 + (y - goal[1]) ** 2) + _LAYER_COST * abs(z - start[2])
                 heapq.heappush(frontier, (cost, neighbour, node))
     return False
+
+
+@kernel
+def is_free(solids: Solids, slot: int, start: Array, end: Array, radius: float) -> bool:
+    found = np.empty(solids[1].shape[1] + 1, np.int64)
+    return sweep(solids, slot, (start[0], start[1], start[2]), (end[0], end[1], end[2]), radius, found) == FREE
+
+
+@kernel
+def straightened(solids: Solids, points: Array, rooms: Array, radius: float) -> Array:
+    """The corners of a way through slot 0, less those that can be cut while keeping nearly the room that they have."""
+    is_kept, last, room = np.ones(len(points), np.bool_), 0, rooms[0]
+    for index in range(1, len(points) - 1):
+        room = min(room, rooms[index], rooms[index + 1])
+        is_alike = (
+            rooms[index + 1] < 1.3 * room and rooms[last] < 1.3 * room
+        )  # a narrow place is no reason to hug a wall
+        if (
+            index - last < _LONGEST_CUT
+            and is_alike
+            and is_free(solids, 0, points[last], points[index + 1], max(0.95 * room, radius))
+        ):
+            is_kept[index] = False
+        else:
+            last, room = index, rooms[index]
+    return points[is_kept]

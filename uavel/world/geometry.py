@@ -73,5 +73,11 @@ class Geometry:
     ) -> None:
         depth.photograph(self._solids, *moving, slots, drones, origins, rotations, rays, focal, depths)
 
+    def is_free(self, slot: int, start: Array, end: Array, radius: float) -> bool:
+        return connectivity.is_free(self._solids, slot, start, end, float(radius))
+
+    def straightened(self, points: Array, rooms: Array, radius: float) -> Array:
+        return connectivity.straightened(self._solids, points, rooms, float(radius))
+
     def is_connected(self, slot: int, start: Array, goal: Array, radius: float, spacing: float, budget: int) -> bool:
         return connectivity.is_connected(self._solids, slot, start, goal, radius, spacing, budget)

@@ -1,38 +1,55 @@
-"""Occupancy grids. Everything outside a grid's footprint is unknown, and so solid.
+"""Occupancy grids: voxels, or a floorplan, which is one tall layer.
 
 Each cell holds how many cells away the nearest solid one is (the chessboard distance; 0 if it is solid itself),
-so rays and distance queries leap over empty space and stay exact.
+so rays and distance queries leap over empty space and stay exact. Beside a floorplan all is unknown, and so solid.
+Around voxels there is nothing.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from uavel.kernels import Array, kernel
 
 Pose = tuple[float, float, float, float, float, float]  # x₀, y₀, cos yaw, sin yaw, cell size, top
+MAX_CELLS = 64_000_000
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A floorplan whose solid cells rise from the ground to `top`."""
-
-    cells: Array  # [rows, columns] uint8; row 0 is at the origin, and rows run along the grid's y
+    cells: Array  # [layers, rows, columns] uint8; the first is at the origin, and rows run along the grid's y
     pose: Pose
 
     @staticmethod
     def from_solid(solid: Array, origin: tuple[float, float], yaw: float, size: float, top: float) -> "Grid":
-        """Crops to the free cells, and rings them with solid ones."""
-        from scipy import ndimage  # slow to import, and only maps need it
-
+        """A floorplan whose walls rise to `top`. It crops to the free cells, and rings them with solid ones."""
         rows, columns = np.flatnonzero(~solid.all(axis=1)), np.flatnonzero(~solid.all(axis=0))
         free = np.pad(~solid[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 1)
-        cells = np.minimum(ndimage.distance_transform_cdt(free, "chessboard"), 255).astype(np.uint8)
+        corner = (float(columns[0] - 1) * size, float(rows[0] - 1) * size)
+        return Grid(_leaps(free)[None], (*corner, 1.0, 0.0, size, top)).placed((*origin, 0.0), yaw)
+
+    @staticmethod
+    def from_voxels(solid: Array, corner: Array, size: float) -> "Grid":
+        """`solid` is [z, y, x], with two layers or more."""
+        x, y, z = corner.tolist()
+        return Grid(_leaps(~solid), (x, y, 1.0, 0.0, size, z + len(solid) * size))
+
+    @property
+    def is_plan(self) -> bool:
+        return len(self.cells) == 1
+
+    @property
+    def bottom(self) -> float:
+        return -math.inf if self.is_plan else self.pose[5] - len(self.cells) * self.pose[4]
+
+    def placed(self, position: tuple[float, float, float], yaw: float) -> "Grid":
+        """Turned about the origin, and then moved."""
+        x, y, was_cos, was_sin, size, top = self.pose
         cos, sin = math.cos(yaw), math.sin(yaw)
-        along, across = float(columns[0] - 1) * size, float(rows[0] - 1) * size
-        x, y = origin[0] + cos * along - sin * across, origin[1] + sin * along + cos * across
-        return Grid(cells, (x, y, cos, sin, size, top))
+        corner = (position[0] + cos * x - sin * y, position[1] + sin * x + cos * y)
+        turn = (cos * was_cos - sin * was_sin, sin * was_cos + cos * was_sin)
+        return replace(self, pose=(*corner, *turn, size, top + position[2]))
 
     def to_world(self, places: Array) -> Array:
         """(column, row), in cells, to (x, y)."""
@@ -40,71 +57,119 @@ class Grid:
         return places @ np.array([[cos, sin], [-sin, cos]]) * size + (x, y)
 
     def corners(self) -> Array:
-        rows, columns = self.cells.shape
+        _, rows, columns = self.cells.shape
         return self.to_world(np.array([[0, 0], [columns, 0], [columns, rows], [0, rows]]))
 
+    def between(self, ground: float, ceiling: float) -> tuple[Array, float]:
+        """Which cells are solid in the layers between two heights, and the height of the lowest one's underside."""
+        if self.is_plan:
+            return self.cells == 0, ground
+        low, high = ((height - self.bottom) / self.pose[4] for height in (ground, ceiling))
+        first = max(math.floor(low + 1e-6), 0)
+        return self.cells[first : max(math.ceil(high - 1e-6), 0)] == 0, self.bottom + first * self.pose[4]
 
-NO_GRID = Grid(np.zeros((0, 0), np.uint8), (0.0, 0.0, 1.0, 0.0, 1.0, 0.0))
+
+NO_GRID = Grid(np.zeros((0, 0, 0), np.uint8), (0.0, 0.0, 1.0, 0.0, 1.0, 0.0))
+
+
+def _leaps(free: Array) -> Array:
+    from scipy import ndimage  # slow to import, and only maps need it
+
+    if free.all():
+        return np.full(free.shape, 255, np.uint8)
+    return np.ascontiguousarray(np.minimum(ndimage.distance_transform_cdt(free, "chessboard"), 255), np.uint8)
 
 
 @kernel
-def _to_cells(pose: Pose, x: float, y: float) -> tuple[float, float]:
-    x0, y0, cos, sin, size, _ = pose
-    return (cos * (x - x0) + sin * (y - y0)) / size, (cos * (y - y0) - sin * (x - x0)) / size
+def _to_cells(cells: Array, pose: Pose, x: float, y: float, z: float) -> tuple[float, float, float]:
+    x0, y0, cos, sin, size, top = pose
+    u, v = (cos * (x - x0) + sin * (y - y0)) / size, (cos * (y - y0) - sin * (x - x0)) / size
+    return u, v, len(cells) + (z - top) / size
+
+
+@kernel
+def _outward(turn: int, place: float, count: int) -> tuple[int, float]:
+    """Indices outward from the one nearest to a place, to either side in turn, and how far each is. Some are −1."""
+    index = int(min(max(place, 0.0), count - 1.0)) + (turn // 2 if turn % 2 == 0 else -1 - turn // 2)
+    return index if 0 <= index < count else -1, max(index - place, place - index - 1, 0.0)
+
+
+@kernel
+def _nearest_in_layer(layer: Array, u: float, v: float, best: float) -> float:
+    """The squared distance in cells to a solid one, or `best` if that is less."""
+    rows, columns = layer.shape
+    for turn in range(2 * rows):
+        if turn // 2 > math.sqrt(best) + 1:
+            break
+        row, dv = _outward(turn, v, rows)
+        if row < 0 or dv * dv >= best:
+            continue
+        half = math.sqrt(best - dv * dv)
+        column, last = int(max(u - half, 0.0)), int(min(u + half, columns - 1.0))
+        while column <= last:
+            if layer[row, column] == 0:
+                du = max(column - u, u - column - 1, 0.0)
+                best = min(best, du * du + dv * dv)
+            column += int(layer[row, column]) or 1
+    return best
 
 
 @kernel
 def grid_distance(cells: Array, pose: Pose, x: float, y: float, z: float, cap: float) -> float:
     """From a point to the nearest solid cell, or `cap` if that is nearer."""
-    rows, columns = cells.shape
-    size, above = pose[4], max(z - pose[5], 0.0)
-    u, v = _to_cells(pose, x, y)
-    if not (0 <= u < columns and 0 <= v < rows) or cells[int(v), int(u)] == 0:
-        return min(above, cap)
-    if (cells[int(v), int(u)] - 1) * size >= cap:
+    (layers, rows, columns), size = cells.shape, pose[4]
+    u, v, w = _to_cells(cells, pose, x, y, z)
+    own = cells[_outward(0, w, layers)[0], _outward(0, v, rows)[0], _outward(0, u, columns)[0]]
+    if (own - 1.0) * size >= cap:
         return cap
     best = (cap / size) ** 2
-    for turn in range(2 * rows):  # rows outward from the point's own, to either side in turn
+    if layers == 1:  # beside a floorplan, the nearest cell is one of its solid ring
+        above = max(z - pose[5], 0.0)
+        level = _nearest_in_layer(cells[0], u, v, best) if own else 0.0
+        return min(math.sqrt(level * size * size + above * above), cap)
+    for turn in range(2 * layers):
         if turn // 2 > math.sqrt(best) + 1:
             break
-        row = int(v) + (turn // 2 if turn % 2 == 0 else -1 - turn // 2)
-        dv = max(row - v, v - row - 1, 0.0)
-        if not 0 <= row < rows or dv * dv >= best:
-            continue
-        half = math.sqrt(best - dv * dv)
-        column, last = int(max(u - half, 0.0)), int(min(u + half, columns - 1.0))
-        while column <= last:
-            if cells[row, column] == 0:
-                du = max(column - u, u - column - 1, 0.0)
-                best = min(best, du * du + dv * dv)
-            column += int(cells[row, column]) or 1
-    return min(math.sqrt(best * size * size + above * above), cap)
+        layer, dw = _outward(turn, w, layers)
+        if layer >= 0 and dw * dw < best:
+            best = min(best, _nearest_in_layer(cells[layer], u, v, best - dw * dw) + dw * dw)
+    return min(math.sqrt(best) * size, cap)
+
+
+@kernel
+def _within(along: float, end: float, place: float, step: float, low: float, high: float) -> tuple[float, float]:
+    """Narrows a stretch of a ray to where one of its coordinates is between two values."""
+    one, other = (low - place) / step, (high - place) / step
+    return max(along, min(one, other)), min(end, max(one, other))
+
+
+@kernel
+def _ahead(place: float, step: float, empty: np.int64) -> float:
+    """Cells to the edge of the empty cube around a place."""
+    index = int(place)
+    return float(index + empty - place if step > 0 else place - (index + 1 - empty)) + 1e-9
 
 
 @kernel
 def shorten_rays_on_grid(cells: Array, pose: Pose, x: float, y: float, z: float, rays: Array, ranges: Array) -> None:
     """Cuts every ray from (x, y, z) short where it enters a solid cell."""
-    rows, columns = cells.shape
-    _, _, cos, sin, size, top = pose
-    u, v = _to_cells(pose, x, y)
+    (layers, rows, columns), (_, _, cos, sin, size, _) = cells.shape, pose
+    u, v, w = _to_cells(cells, pose, x, y, z)
+    nudge = 1e-6 * size
     for ray in range(len(ranges)):
         du = (cos * rays[0, ray] + sin * rays[1, ray]) / size
-        dv = (cos * rays[1, ray] - sin * rays[0, ray]) / size
-        per_du, per_dv = 1 / max(abs(du), 1e-12), 1 / max(abs(dv), 1e-12)
-        level = (top - z) / rays[2, ray]  # where the ray passes the top of the walls
-        along, end = 0.0, np.float64(ranges[ray])
-        if rays[2, ray] > 0:
-            end = min(end, level)
-        else:
-            along = max(level, 0.0)
-        nudge = 1e-6 * size
+        dv, dw = (cos * rays[1, ray] - sin * rays[0, ray]) / size, rays[2, ray] / size
+        per_du, per_dv, per_dw = 1 / max(abs(du), 1e-12), 1 / max(abs(dv), 1e-12), 1 / abs(dw)
+        along, end = _within(0.0, np.float64(ranges[ray]), w, dw, -1e18 if layers == 1 else 1e-7, layers - 1e-7)
+        if layers > 1:
+            along, end = _within(along, end, u, math.copysign(1 / per_du, du), 1e-7, columns - 1e-7)
+            along, end = _within(along, end, v, math.copysign(1 / per_dv, dv), 1e-7, rows - 1e-7)
         while along < end:
-            here_u, here_v = u + du * along, v + dv * along
-            if not (0 <= here_u < columns and 0 <= here_v < rows) or cells[int(here_v), int(here_u)] == 0:
+            here_u, here_v, here_w = u + du * along, v + dv * along, w + dw * along if layers > 1 else 0.0
+            is_inside = 0 <= here_u < columns and 0 <= here_v < rows and here_w < layers
+            empty = np.int64(cells[int(here_w), int(here_v), int(here_u)]) if is_inside else np.int64(0)
+            if empty == 0:
                 ranges[ray] = along
                 break
-            column, row = int(here_u), int(here_v)
-            empty = np.int64(cells[row, column])  # leap to the edge of the empty square around this cell
-            ahead_u = column + empty - here_u if du > 0 else here_u - (column + 1 - empty)
-            ahead_v = row + empty - here_v if dv > 0 else here_v - (row + 1 - empty)
-            along += min((ahead_u + 1e-9) * per_du, (ahead_v + 1e-9) * per_dv) + nudge
+            leap = min(_ahead(here_u, du, empty) * per_du, _ahead(here_v, dv, empty) * per_dv)
+            along += (min(leap, _ahead(here_w, dw, empty) * per_dw) if layers > 1 else leap) + nudge

@@ -12,6 +12,7 @@ from uavel.world import generators
 from uavel.world.geometry import Geometry
 from uavel.world.motion import NEVER, is_sudden, level_velocities
 from uavel.world.placement import Placement, Site
+from uavel.world.planning import Planner
 from uavel.world.shapes import crowding
 from uavel.world.world import World
 
@@ -20,22 +21,27 @@ _ROUNDS_PER_LAYOUT = 10
 _FAILED_SEARCHES = 100
 APART = 4  # hull radii between a start and any other drone
 
-# A row of a course is one goal: where it begins, its velocity, and the time and the nearness at which it gives way.
-PLACE, DRIFT, JUMPS_AT, JUMPS_WITHIN, COURSE_WIDTH = slice(0, 3), slice(3, 6), 6, 7, 8
+# A row of a course: where it begins, its velocity, the time and the nearness at which it gives way, and its role.
+PLACE, DRIFT, JUMPS_AT, JUMPS_WITHIN, ROLE, COURSE_WIDTH = slice(0, 3), slice(3, 6), 6, 7, 8, 9
+ON_THE_WAY, GOAL, LAST_GOAL = range(3)
 
 
 class Mission(NamedTuple):
     start: Array
     heading: float  # rad
     speed: float  # m/s, along the heading
-    course: Array  # [goals, COURSE_WIDTH]
+    course: Array  # [rows, COURSE_WIDTH]
     goal_radius: float
     time_limit: float  # s
 
     @property
+    def goals(self) -> Array:
+        """The course without its route."""
+        return self.course[self.course[:, ROLE] != ON_THE_WAY]
+
+    @property
     def goal(self) -> Array:
-        """The first."""
-        return self.course[0, PLACE]
+        return self.goals[0, PLACE]
 
 
 class Missions:
@@ -50,7 +56,8 @@ class Missions:
         self.room, self.aim = site.room, site.aim
         self._placements = [Placement(site, start) for start in world.starts] or [Placement(site, None)]
         self.goal_radius, self.distance = site.goal_radius, max(each.distance for each in self._placements)
-        self.goal_count = len(world.goals) or world.file.mission.goals
+        self._planner = Planner(world, radius) if world.is_routed else None
+        self._goal_count = len(world.goals) or world.file.mission.goals
         later = [(*site.box(1, goal)[0], site.room[1]) for goal in world.goals[1:]]
         self._later_goals = np.array(later).reshape(-1, 4)
         at_once = [each for each in world.changing_obstacles if each.change and not is_sudden(each.change)]
@@ -84,7 +91,8 @@ class Missions:
                     continue
                 if placement.is_connected(slot, start, goal) and (goals := self._goals(placement, slot, goal, random)):
                     heading = random.uniform(-math.pi, math.pi) if placement.heading is None else placement.heading
-                    return self._mission(start, heading, goals, length, random)
+                    if mission := self._mission(start, heading, goals, length, random):
+                        return mission
                 failures += 1
             if failures > _FAILED_SEARCHES:
                 break
@@ -98,9 +106,10 @@ class Missions:
 
     def _mission(
         self, start: Array, heading: float, goals: Sequence[Array], length: float, random: np.random.Generator
-    ) -> Mission:
+    ) -> Mission | None:
         file, course = self._world.file, np.zeros((len(goals), COURSE_WIDTH))
         course[:, PLACE], course[:, JUMPS_AT] = goals, NEVER
+        course[:, ROLE], course[-1, ROLE] = GOAL, LAST_GOAL
         for row, goal in zip(course, file.goals, strict=False):
             row[DRIFT], row[JUMPS_AT], row[JUMPS_WITHIN] = goal.velocity, goal.jumps_at or NEVER, goal.jumps_within
         if file.mission.goal_speed:
@@ -109,15 +118,26 @@ class Missions:
             Mission(start, heading, file.mission.start_speed, course, self.goal_radius, 0), course, length
         )
 
-    def remade(self, mission: Mission, course: Array, length: float) -> Mission:
-        """With this course, and the time that it needs. `length` is that of the way to its first goal."""
-        length += sum(itertools.starmap(math.dist, itertools.pairwise(course[:, PLACE])))
-        return mission._replace(course=course, time_limit=self._world.file.mission.time_limit or 20 + 2 * length)
+    def remade(self, mission: Mission, goals: Array, length: float) -> Mission | None:
+        """With these goals, any route to them, and the time that it needs. `length` is that of the way to the first."""
+        legs = list(itertools.pairwise([mission.start, *map(self.aim, goals[:, PLACE])]))
+        lengths, parts = [length, *itertools.starmap(math.dist, legs[1:])], []
+        for index, (start, end) in enumerate(legs):
+            if self._planner:
+                if (points := self._planner.route(start, end)) is None:
+                    return None
+                parts.append(rows := np.zeros((len(points), COURSE_WIDTH)))
+                rows[:, PLACE], rows[:, JUMPS_AT] = points, goals[index, JUMPS_AT]
+                if index or not self._world.has_floorplan:
+                    lengths[index] = float(np.linalg.norm(np.diff([start, *points, end], axis=0), axis=1).sum())
+            parts.append(goals[index, None])
+        time_limit = self._world.file.mission.time_limit or 20 + 2 * sum(lengths)
+        return mission._replace(course=np.concatenate(parts), time_limit=time_limit)
 
     def plans(self, seed: int, team: Sequence[Mission]) -> Array:
         """The changing obstacles of a team's episode. Drawn ones begin clear of its starts and goals."""
         places = [(*each.start, self.room[0]) for each in team]
-        places += [(*goal, self.room[1]) for each in team for goal in each.course[:, PLACE]]
+        places += [(*goal, self.room[1]) for each in team for goal in each.goals[:, PLACE]]
         return self._world.draw_plans(np.random.default_rng([seed, 1]), np.array(places))
 
     def _is_taken(self, start: Array, team: Sequence[Mission]) -> bool:
@@ -134,7 +154,7 @@ class Missions:
             if not placement.has_way(slot, self.aim(goals[-1]), stated):
                 return []
             goals.append(stated)
-        for _ in range(10 * (self.goal_count - len(goals))):
-            if len(goals) < self.goal_count and (goal := placement.next_goal(slot, goals[-1], random)) is not None:
+        for _ in range(10 * (self._goal_count - len(goals))):
+            if len(goals) < self._goal_count and (goal := placement.next_goal(slot, goals[-1], random)) is not None:
                 goals.append(goal)
-        return goals if len(goals) == self.goal_count else []
+        return goals if len(goals) == self._goal_count else []

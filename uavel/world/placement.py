@@ -33,7 +33,7 @@ class Site:
         self.half_size = size / 2
         self.spacing = max(1.5 * radius, math.sqrt(size[0] * size[1]) / 400, float(size[2]) / 16)
         self.routes = None
-        if on_map:
+        if world.has_floorplan:
             self.routes = RouteMap(geometry, float(self.box(_START, None)[:, 2].mean()), radius, float(self.room.max()))
             self.roomy = np.flatnonzero(self.routes.open & (self.routes.clearance >= self.room.min()))
             if not len(self.roomy):
@@ -83,10 +83,9 @@ class Placement:
         places = [(*place.position, room) for place, room in zip(self._stated, site.room, strict=True) if place]
         self.keep_clear = np.array(places).reshape(-1, 4)
         self.is_fixed = len(places) == 2
-        self._anchors = [site.routes.nearest_open(place) for place in self.keep_clear] if site.routes else []
+        self._anchors = [self._anchor(site.routes, place) for place in self.keep_clear] if site.routes else []
         # The route map proves a way between its own nodes, where every wall stands from floor to ceiling.
-        is_flat = world.grid is not None and world.grid.pose[5] >= world.bounds[1, 2] and not len(world.fixed_shapes)
-        self._is_proven = not world.is_random and (self.is_fixed or (is_flat and not places))
+        self._is_proven = not world.is_random and (self.is_fixed or (world.is_flat and not places))
         self.distance = self._distance()
 
     def problem(self, message: str) -> InputError:
@@ -135,6 +134,13 @@ class Placement:
     def has_way(self, slot: int, start: Array, goal: Array) -> bool:
         return self._search(slot, start, goal, self._site.spacing, _DRAWN_BUDGET)
 
+    def _anchor(self, routes: RouteMap, place: Array) -> int:
+        """A stated place may be where no node is, such as above a low wall: then it is the nearest in any direction."""
+        if (node := routes.nearest_open(place, self._site.geometry, self._site.radius)) >= 0:
+            return node
+        nodes = np.flatnonzero(routes.open)
+        return int(nodes[np.square(routes.places(nodes) - place[:2]).sum(axis=1).argmin()])
+
     def _search(self, slot: int, start: Array, goal: Array, spacing: float, budget: int) -> bool:
         site = self._site
         return site.geometry.is_connected(slot, start, site.aim(goal), site.radius, spacing, budget)
@@ -147,9 +153,14 @@ class Placement:
         if routes and not stated:
             regions = routes.region[site.roomy]
             in_largest = int(site.roomy[np.argmax(regions == np.bincount(regions).argmax())])
-            _, longest = routes.farthest(self._anchors[0] if self._anchors else routes.farthest(in_largest)[0])
-            return (longest / 2, longest) if longest < _MAP_DISTANCE[1] else _MAP_DISTANCE
-        shortest, longest = stated or (float((bounds[1] - bounds[0])[:2].max()) / 2, math.inf)
+            limit = math.inf if site.world.is_routed else 2 * _MAP_DISTANCE[1]  # no need to search a large map whole
+            end = self._anchors[0] if self._anchors else routes.farthest(in_largest, limit)[0]
+            _, longest = routes.farthest(end, limit)
+            return (longest / 2, longest) if longest < _MAP_DISTANCE[1] or site.world.is_routed else _MAP_DISTANCE
+        shortest, longest = stated or (
+            float((bounds[1] - bounds[0])[:2].max()) / (3 if site.world.grid else 2),
+            math.inf,
+        )
         if len(self.keep_clear):  # a stated end in the middle has no place that far from it
             farthest = float(np.linalg.norm(np.abs(bounds - self.keep_clear[0, :3]).max(axis=0)[:2]))
             shortest = min(shortest, 0.7 * farthest)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from uavel.config.mission import MAX_GOALS, MapOptions
 from uavel.config.section import (
     SPAN,
     Coordinate,
@@ -23,7 +24,6 @@ from uavel.config.section import (
 MAX_OBSTACLES = 100_000
 MAX_CHANGING = 1000
 MAX_STARTS = 1000
-MAX_GOALS = 100
 SMALLEST_ROOM = 1.6  # times the widest door
 
 Shape = Literal["sphere", "cylinder", "box"]
@@ -145,11 +145,9 @@ class Rooms(Section):
     """Thickness of the walls."""
 
 
-class Map(Section):
+class Map(MapOptions):
     file: Text
-    """A ROS map's YAML, from this file's folder."""
-    height: Length = 3.0
-    """Height of the walls and, unless `bounds` says otherwise, of the ceiling."""
+    """A ROS map's YAML, an image, a binvox file or a mesh, from this file's folder."""
 
 
 class Weather(Section):
@@ -205,8 +203,9 @@ class MissionRules(Section):
     goal_radius: Length | None = None
     """The drone has arrived when its centre is this near the goal. Unset: 1 m, or 0.5 m on a map."""
     distance: MarginSpan | None = None
-    """From start to goal: in a straight line or, on a map, along the shortest path. Unset: at least half the
-    world's length; on a map 10 to 20 m, or at least half its longest path if that is shorter than 20 m."""
+    """From start to goal: in a straight line or, on a floorplan, along the shortest path. Unset: at least half the
+    world's length, or a third among voxels. On a floorplan 10 to 20 m; or, with a route or if its longest path is
+    shorter than 20 m, at least half of that path."""
     goals: Count = Field(1, le=MAX_GOALS)
     """How many goals are drawn, to be reached in turn. Each later one is at least half `distance` from the last."""
     goal_speed: MarginSpan | None = None
@@ -225,7 +224,7 @@ class WorldFile(Section):
     rooms: Rooms | None = None
     """Walls and doorways, drawn anew for each episode."""
     map: Map | None = None
-    """A floorplan."""
+    """A floorplan, voxels or a mesh."""
     start: Point | None = None
     """Where every episode starts. Unset, a free place is drawn."""
     starts: tuple[StartPose, ...] = Field((), max_length=MAX_STARTS)

@@ -11,14 +11,15 @@ from pathlib import Path
 import numpy as np
 
 from uavel.config.document import Document, KeyPath, read_document
+from uavel.config.mission import MapOptions, MissionConfig
 from uavel.config.section import LONGEST
 from uavel.config.validation import validate
 from uavel.errors import InputError
 from uavel.kernels import Array
 from uavel.world import generators, motion
 from uavel.world.grid import Grid
-from uavel.world.ros_map import read_ros_map
-from uavel.world.schema import Map, Obstacle, Scatter, StartPose, StartsFile, WorldFile
+from uavel.world.maps.reading import MAP_ENDINGS, bounds_of, read_map
+from uavel.world.schema import Goal, Map, Obstacle, Scatter, StartPose, StartsFile, WorldFile
 
 _EXPLORING_SECONDS = 120.0
 
@@ -57,10 +58,21 @@ class World:
     starts: list[StatedPlace]
     goals: list[StatedPlace]
     explores: bool = False
+    is_routed: bool = False  # a route is planned to each goal
 
     @property
     def goal(self) -> StatedPlace | None:
         return self.goals[0] if self.goals else None
+
+    @property
+    def has_floorplan(self) -> bool:
+        return self.grid is not None and self.grid.is_plan
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether all that is fixed is a floorplan whose walls reach the ceiling."""
+        is_walled = self.grid is not None and self.grid.is_plan and self.grid.pose[5] >= self.bounds[1, 2]
+        return is_walled and not len(self.fixed_shapes)
 
     @property
     def still_groups(self) -> list[Scatter]:
@@ -89,9 +101,23 @@ class World:
             "time_limit": rules.time_limit or _EXPLORING_SECONDS,
         }
         changes |= {"goal_height": rules.start_height, "goal_clearance": rules.start_clearance}
-        changes |= {"distance": None if self.grid else (length / 8, LONGEST)}
+        changes |= {"distance": None if self.has_floorplan else (length / 8, LONGEST)}
         file = self.file.model_copy(update={"goal": None, "goals": (), "mission": rules.model_copy(update=changes)})
         return replace(self, file=file, goals=[], explores=True)
+
+    def on_mission(self, mission: MissionConfig) -> "World":
+        world = replace(self, is_routed=mission.route)
+        if not mission.waypoints:
+            return world
+        rules, config = self.file.mission.model_copy(update={"goals": 1, "goal_speed": None}), Document("", {})
+        stated = tuple(Goal(position=place) for place in mission.waypoints)
+        goals = [
+            StatedPlace(np.array(place), None, config, ("mission", "waypoints", n))
+            for n, place in enumerate(mission.waypoints)
+        ]
+        return replace(
+            world, file=self.file.model_copy(update={"goal": None, "goals": stated, "mission": rules}), goals=goals
+        )
 
     def draw_shapes(self, random: np.random.Generator, keep_clear: Array) -> Array:
         parts = [self.fixed_shapes]
@@ -123,6 +149,7 @@ class World:
         digest.update(repr([(start.position.tolist(), start.heading) for start in self.starts]).encode())
         if self.grid:
             digest.update(repr(self.grid.pose).encode() + self.grid.cells.tobytes())
+        digest.update(b"routed" * self.is_routed)
         return digest.hexdigest()
 
     @contextlib.contextmanager
@@ -134,24 +161,25 @@ class World:
             raise self.document.problem(tuple(key.split(".")), message) from None
 
 
-def load_world(path: Path, starts_path: Path | None = None) -> World:
-    """Reads a world file or a ROS map. A file of start poses takes the place of the world's own."""
-    document = read_document(path)
-    is_ros_map = bool({"image", "resolution"} & document.data.keys())
-    file = WorldFile(map=Map(file=path.name)) if is_ros_map else validate(document, WorldFile)
-    ground = file.bounds.min[2] if file.bounds else 0.0
-    grid = None
+def load_world(path: Path, starts_path: Path | None = None, options: MapOptions | None = None) -> World:
+    """Reads a world file or a map. A file of start poses takes the place of the world's own, and `options` that
+    differ from their defaults take the place of its map's."""
+    is_map = path.suffix.lower() in MAP_ENDINGS
+    document = Document(str(path), {}) if is_map else read_document(path)
+    is_map |= bool({"image", "resolution"} & document.data.keys())
+    file = WorldFile(map=Map(file=path.name)) if is_map else validate(document, WorldFile)
+    changes, grid = options.model_dump(exclude_defaults=True) if options else {}, None
+    bounds = np.array([file.bounds.min, file.bounds.max]) if file.bounds else np.zeros((2, 3))
     if file.map:
-        map_path = path.parent / file.map.file.replace("\\", "/")
+        stated, map_path = file.map.model_copy(update=changes), path.parent / file.map.file.replace("\\", "/")
         if not map_path.is_file():
-            raise document.problem(("map", "file"), f"there is no file {map_path}. Give a ROS map's YAML.")
-        grid = read_ros_map(read_document(map_path), map_path.parent, ground + file.map.height)
-    if file.bounds:
-        bounds = np.array([file.bounds.min, file.bounds.max])
-    else:
-        assert grid  # the schema asks for bounds or a map
-        corners = grid.corners()
-        bounds = np.array([[*corners.min(axis=0), ground], [*corners.max(axis=0), grid.pose[5]]])
+            raise document.problem(("map", "file"), f"there is no file {map_path}. Give the path of a map.")
+        grid = read_map(map_path, stated, float(bounds[0, 2]))
+        bounds = bounds if file.bounds else bounds_of(grid, stated.height)
+        if not (bounds[1] > bounds[0]).all():
+            raise InputError(f"{map_path}: every voxel is solid. Give a map with room to fly in.")
+    elif changes:
+        raise InputError(f"map.{next(iter(changes))}: {path} has no map for it to apply to. Remove the key.")
     starts = _poses(document, file.starts)
     if starts_path:
         starts = _poses(stored := read_document(starts_path), validate(stored, StartsFile).starts)

@@ -46,7 +46,7 @@ class AirSimBackend:
         self._rotations = np.tile(np.eye(3), (drones, 1, 1))
         self._ranges = np.zeros((drones, config.lidar.rays), np.float32)
         self._sensors = blank_sensors(config, drones)
-        self._assignments = Assignments(drones, self._survey.missions.goal_count)
+        self._assignments = Assignments(drones)
         self._flying = np.zeros(drones, bool)  # in an episode that the simulator has not lost
         self._faults = 0
         self._probed: dict[bytes, float] = {}  # room by place, so that a fault does not undo a reset's search

@@ -17,6 +17,7 @@ from uavel.kernels import Array
 
 AIRSIM, COLOSSEUM, COSYS = "AirSim", "Colosseum", "Cosys-AirSim"
 IMAGE_TYPES = {"color": 0, "depth": 1, "segmentation": 5}
+SENT_VOXELS = "uavelGetVoxelGrid"
 _COSYS_VERSION, _RAIN = 4, 0
 
 
@@ -122,6 +123,17 @@ class Client:
 
     def set_wind(self, velocity: Array) -> None:
         self.call("simSetWind", self._packed(ned.vector(velocity)))
+
+    def voxel_grid(self, centre: Array, sides: Sequence[int], resolution: float, path: str) -> bytes | None:
+        """AirSim writes the file itself. `uavel serve` writes only in its own folder, and sends the content instead."""
+        request = (self._packed(ned.vector(centre)), *sides, resolution)
+        try:
+            self.call("simCreateVoxelGrid", *request, path)
+        except LinkError as error:
+            if SENT_VOXELS not in str(error):
+                raise
+            return bytes(self.call(SENT_VOXELS, *request))
+        return None
 
     def set_rain(self, rain: float) -> None:
         self.call("simEnableWeather", rain > 0)

@@ -23,7 +23,7 @@ class CallError(LinkError):
 
 class Connection:
     def __init__(self, host: str, port: int, timeout: float) -> None:
-        self._timeout, self._next_id = timeout, 0
+        self.timeout, self._next_id = timeout, 0
         self._unpacker = msgpack.Unpacker(max_buffer_size=_MAX_REPLY, unicode_errors="replace")
         self._waiting: dict[int, str] = {}  # the method of each call not yet answered
         self._replies: dict[int, tuple[Any, Any]] = {}
@@ -48,14 +48,14 @@ class Connection:
 
     def result(self, call: int, prod: Callable[[], object] | None = None) -> Any:
         """`prod` is called now and then while the answer is awaited."""
-        method, deadline = self._waiting[call], time.monotonic() + self._timeout
+        method, deadline = self._waiting[call], time.monotonic() + self.timeout
         try:
             while call not in self._replies:
                 try:
                     self._receive(min(deadline, time.monotonic() + _PROD_SECONDS) if prod else deadline)
                 except TimeoutError:
                     if not prod or time.monotonic() >= deadline:
-                        raise LinkError(f"{method} got no answer in {self._timeout:g} s") from None
+                        raise LinkError(f"{method} got no answer in {self.timeout:g} s") from None
                     prod()
         except (OSError, ValueError, TypeError, msgpack.UnpackException) as error:
             raise LinkError(f"{method} failed ({str(error) or 'not msgpack-RPC'})") from None

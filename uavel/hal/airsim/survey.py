@@ -26,23 +26,23 @@ class Survey:
     def mission(self, seed: int, is_clear: Callable[[Array, float], bool]) -> Mission:
         """`is_clear(place, room)` probes the level. Stated places are taken on trust."""
         world, rooms = self._world, self.missions.room
-        course, probes = None, 0  # goals that were found to be clear
+        goals, probes = None, 0  # those that were found to be clear
         for attempt in range(_MOST_PROBES * _PAIRS):
-            mission = self.missions.draw(0, seed + (attempt << 64))
-            if course is not None and not self._is_mapped:  # on open ground, a clear goal is worth keeping
+            mission, kept = self.missions.draw(0, seed + (attempt << 64)), None
+            if goals is not None and not self._is_mapped:  # on open ground, a clear goal is worth keeping
                 shortest, longest = self.missions.distance
-                if shortest <= (length := math.dist(mission.start, course[0, PLACE])) <= longest:
-                    mission = self.missions.remade(mission, course, length)
+                if shortest <= (length := math.dist(mission.start, goals[0, PLACE])) <= longest:
+                    kept = self.missions.remade(mission, goals, length)
                 elif attempt % _PAIRS:
                     continue
-            if mission.course is not course:
+            if not kept:
                 probes += 1
-                places = () if world.goal or world.explores else mission.course[:, PLACE]
-                course = mission.course if all(is_clear(self.missions.aim(each), rooms[1]) for each in places) else None
-            if course is not None:
+                places = () if world.goal or world.explores else mission.goals[:, PLACE]
+                goals = mission.goals if all(is_clear(self.missions.aim(each), rooms[1]) for each in places) else None
+            if goals is not None:
                 probes += 1
                 if world.starts or is_clear(mission.start, rooms[0]):
-                    return mission
+                    return kept or mission
             if probes > _MOST_PROBES:
                 break
         raise world.document.problem(

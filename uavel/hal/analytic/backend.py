@@ -46,7 +46,7 @@ class AnalyticBackend:
         self._ranges = np.zeros((drones, config.lidar.rays), np.float32)
         self._measured_velocity = np.zeros((drones, 3))
         self._rotations = np.zeros((drones, 3, 3))
-        self._assignments = Assignments(drones, self._missions.goal_count)
+        self._assignments = Assignments(drones)
 
     def reset(self, mask: Array, seeds: Array) -> tuple[Readings, Goals]:
         drones = np.flatnonzero(mask)

@@ -1,11 +1,9 @@
 """Floorplans in the format of ROS map_server: a YAML file and an image."""
 
-import warnings
 from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from PIL import Image
 from pydantic import ConfigDict, Field, model_validator
 
 from uavel.config.document import Document
@@ -13,8 +11,7 @@ from uavel.config.section import Fraction, KeyProblem, Point, Section, Text
 from uavel.config.validation import validate
 from uavel.kernels import Array
 from uavel.world.grid import Grid
-
-MAX_PIXELS = 64_000_000
+from uavel.world.maps.image import UNREADABLE, read_pixels
 
 
 class RosMap(Section):
@@ -46,8 +43,8 @@ def read_ros_map(document: Document, folder: Path, top: float) -> Grid:
     settings = validate(document, RosMap)
     path = folder / settings.image.replace("\\", "/")
     try:
-        shade, alpha = _read_pixels(path)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        shade, alpha = read_pixels(path)
+    except UNREADABLE as error:
         reason = getattr(error, "strerror", None) or error
         raise document.problem(("image",), f"cannot read {path} ({reason}). Name a PGM, PNG or BMP file.") from None
     free = _free_cells(settings, shade, alpha)
@@ -55,19 +52,6 @@ def read_ros_map(document: Document, folder: Path, top: float) -> Grid:
         raise document.problem(("free_thresh",), f"no pixel of {path.name} is free. Check this, negate and mode.")
     x, y, yaw = settings.origin
     return Grid.from_solid(~free[::-1], (x, y), yaw, settings.resolution, top)
-
-
-def _read_pixels(path: Path) -> tuple[Array, Array | None]:
-    """Brightness and, if the image has it, opacity; both from 0 to 1."""
-    with warnings.catch_warnings(action="ignore"), Image.open(path, formats=["PPM", "PNG", "BMP", "JPEG"]) as image:
-        if image.width * image.height > MAX_PIXELS:
-            raise ValueError(f"it has over {MAX_PIXELS:,} pixels, which is the limit")
-        if image.mode.startswith("I"):  # 16-bit grey
-            return np.asarray(image) / 65535, None
-        if image.mode == "L" and not image.has_transparency_data:
-            return np.asarray(image) / 255, None
-        pixels = np.asarray(image.convert("RGBA"))
-        return pixels[..., :3].sum(axis=2) / 765, pixels[..., 3] / 255 if image.has_transparency_data else None
 
 
 def _free_cells(settings: RosMap, shade: Array, alpha: Array | None) -> Array:

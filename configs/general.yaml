@@ -1,0 +1,27 @@
+# One policy for many worlds, drone sizes and speeds. It fits the default config, and is how the shipped one is made.
+
+environment: forest
+
+task:
+  reward: {closeness: 0.3}
+
+agent:
+  pool_size: 500000
+  imitation: 0.5
+  k: {end: 0.1}
+  learning_rate_factor: {over: 420000}
+
+train:
+  steps: 14e6
+  evaluate_every: 1e6
+  evaluate_episodes: 900
+  randomize: {lidar_noise: 0.02}
+  mix:
+    - {environment: poles, radius: 0.2}
+    - {environment: apartments, radius: 0.2, route: true}
+    - {environment: forest_moving}
+    - {environment: poles, radius: 0.15, max_speed: 1.5}
+    - {environment: forest, radius: 0.45, max_speed: 2}
+    - {environment: apartments, radius: 0.25, max_speed: 2, route: true}
+    - {environment: forest}
+    - {environment: rooms, radius: 0.3, max_speed: 2}

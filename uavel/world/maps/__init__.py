@@ -1,0 +1,1 @@
+"""Importers: floorplans, voxel files and meshes, each read into an occupancy grid."""
