@@ -36,16 +36,15 @@ def test_it_passes_gymnasiums_own_checks(config, backend):
 
 def test_test_worlds_are_the_episodes_that_evaluate_scores():
     policy, env = uavel.load("config", ["infer.model=forest"]), gymnasium.make(NAME, worlds="test")
-    distances = []
+    starts = []
     for seed in (3, None):
         observation, info = env.reset(seed=seed)
+        starts.append(env.unwrapped._drones.env.readings.position[0])
         while not info:
             observation, reward, terminated, truncated, info = env.step(policy.predict(observation))
         assert (terminated, truncated, reward, info["is_success"]) == (True, False, 3, True)
-        distances.append(info["distance"])
-    assert np.mean(distances) == pytest.approx(
-        uavel.evaluate(overrides=["seed=3"], pilot=policy, episodes=2)["distance"], 1e-3
-    )
+    flights = uavel.fly(overrides=["seed=3"], pilot=policy, episodes=2)
+    np.testing.assert_allclose(starts, [flight.positions[0] for flight in flights])
     with pytest.raises(gymnasium.error.ResetNeeded):
         env.step(np.zeros(3))
 

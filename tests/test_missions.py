@@ -100,7 +100,8 @@ def test_the_filter_changes_only_the_commands_that_it_counts():
 
 
 def test_a_mix_trains_one_policy_that_flies_at_any_speed_and_resumes_exactly():
-    mix = "train.mix=[{environment: poles, radius: 0.2, max_speed: 1}, {environment: apartments, radius: 0.2, route: true}]"
+    poles = "{environment: poles, radius: 0.2, max_speed: 1}"
+    mix = f"train.mix=[{poles}, {{environment: apartments, radius: 0.2, route: true}}]"
     whole, halves = train(mix, "train.steps=1500"), train(mix, "train.steps=700")
     uavel("resume", halves, "train.steps=1500")
     np.testing.assert_equal(outcome(halves), outcome(whole))

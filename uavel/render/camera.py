@@ -69,7 +69,7 @@ class CameraRig:
             return Camera(centre - rotation[:, 0] * 1.2 * length * self._zoom["Orbit"], rotation, math.radians(45))
         yaw = pose.yaw if self._chase_yaw is None else self._chase_yaw
         self._chase_yaw = yaw + (1 - math.exp(-3 * elapsed)) * math.remainder(pose.yaw - yaw, math.tau)
-        is_indoors = bounds[1, 2] - bounds[0, 2] < 12 * flight.platform.radius  # then look down over the walls
+        is_indoors = bounds[1, 2] - bounds[0, 2] < 18 * flight.platform.radius  # then look down over the walls
         down, distance = (0.8, 22) if is_indoors else (0.42, 13)
         back = looking(self._chase_yaw, down)[:, 0] * distance * drawn_size(flight) * self._zoom["Chase"]
         return Camera(pose.position - back, looking(self._chase_yaw, down - 0.14), math.radians(58))
