@@ -33,7 +33,8 @@ def test_a_stored_run_resumes_with_all_that_it_held(stored):
 def test_a_stored_policy_acts_as_it_did_and_flies(stored):
     policy, config = Policy.load(stored / "run/policy.npz"), config_file_of(str(stored / "run"), []).load()
     steps = load_state(stored / "flight.npz", "recording", recordings.FORMAT)["steps"]
-    actions = policy.act(steps["observations"], steps.get("images"))
+    seen = steps["observations"], steps.get("images")
+    actions = policy.act(*seen) if policy.choices is None else policy.outputs(*seen)[:, :5]  # the first Q-values
     np.testing.assert_allclose(actions, np.loadtxt(stored / "actions.txt"), atol=1e-6)
     assert modes.evaluate(config, "policy", 2, ScriptedLink())["episodes"] == 2
 

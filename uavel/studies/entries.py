@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from uavel.config.loading import with_values
+from uavel.config.mission import MapOptions
 from uavel.config.schema import Config
 from uavel.engine.run_folder import CONFIG_FILE, RunFolder, check_trust, config_file_of
 from uavel.errors import InputError
@@ -16,6 +17,7 @@ TEST_SEED = 0  # of the episodes that everyone flies
 _INCIDENTAL = ("seed", "output", "display", "infer.", "serve.", "train.checkpoint_seconds")
 _ARENA_KEYS = (
     *("environment", "starts", "task.type", "task.cell", "backend.type"),
+    *("mission.route", "mission.waypoints", *(f"map.{key}" for key in MapOptions.model_fields)),
     *("drone.type", "drone.count", "drone.radius", "drone.max_speed", "drone.load_factor"),
 )
 _KEYS_IN_A_NAME = 3

@@ -53,6 +53,7 @@ def measures(outings: Sequence[Outing]) -> dict[str, Any]:
     result |= dict(zip(("success_low", "success_high"), bootstrap_interval(wins), strict=True))
     result |= {"worst_seed": wins.mean(axis=1).min(), "best_seed": wins.mean(axis=1).max()}
     result |= {name: means[name] for name in ("spl", "mean_speed", "mean_altitude", "distance", "cells")}
+    result |= {name: means.get(name) for name in ("cross_track", "path_ratio", "overrides")}
     result |= {"closest_approach": float(np.median(rooms)) if rooms else math.nan}
     result |= {f"failed_{cause}": causes.count(cause) / len(causes) for cause in CAUSES}
     if histories := [outing.history for outing in outings if outing.history]:

@@ -84,7 +84,7 @@ def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:
     if policy:
         scores = policy["validation"]
         lines.append(
-            f"Best policy: {scores['success']:.1%} success on {scores['episodes']} validation worlds."
+            f"Best policy: {scores['success']:.1%} success on {scores['episodes']} validation worlds{_covered(summary)}."
             if scores
             else "The policy is the last actor. It has not been scored."
         )
@@ -96,3 +96,9 @@ def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:
         lines.append("It stopped before the first update, so there is no policy yet.")
     further["See the curves"] = shell_words(*_UV, "tensorboard", "--logdir", folder)
     return "\n".join([*lines, *(f"  {label + ':':<16}{command}" for label, command in further.items())])
+
+
+def _covered(summary: Mapping[str, Any]) -> str:
+    """What else an explorer is judged by."""
+    scores, explores = summary["policy"]["validation"], "episode/cells" in summary["recent"]
+    return f", with {scores['distance']:.0f} m and {scores['cells']:.0f} cells" * explores

@@ -162,8 +162,8 @@ class World:
 
 
 def load_world(path: Path, starts_path: Path | None = None, options: MapOptions | None = None) -> World:
-    """Reads a world file or a map. A file of start poses takes the place of the world's own, and `options` that
-    differ from their defaults take the place of its map's."""
+    """Reads a world file or a map. A file of start poses takes the place of the world's own, and the `options` that
+    are set take the place of its map's."""
     is_map = path.suffix.lower() in MAP_ENDINGS
     document = Document(str(path), {}) if is_map else read_document(path)
     is_map |= bool({"image", "resolution"} & document.data.keys())
@@ -175,7 +175,7 @@ def load_world(path: Path, starts_path: Path | None = None, options: MapOptions 
         if not map_path.is_file():
             raise document.problem(("map", "file"), f"there is no file {map_path}. Give the path of a map.")
         grid = read_map(map_path, stated, float(bounds[0, 2]))
-        bounds = bounds if file.bounds else bounds_of(grid, stated.height)
+        bounds = bounds if file.bounds else bounds_of(grid, stated.wall_height)
         if not (bounds[1] > bounds[0]).all():
             raise InputError(f"{map_path}: every voxel is solid. Give a map with room to fly in.")
     elif changes:

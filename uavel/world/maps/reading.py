@@ -28,16 +28,16 @@ def read_map(path: Path, options: MapOptions, ground: float) -> Grid:
         if ending in _IMAGES:
             if options.resolution is None:
                 raise InputError(f"{path}: an image needs a scale. Set map.resolution to its metres per pixel.")
-            grid = read_floorplan(path, options.resolution, ground + options.height)
+            grid = read_floorplan(path, options.resolution, ground + options.wall_height)
         elif ending in MAP_ENDINGS:
             solid, corner, size, _ = _mesh(path, options) if ending in _MESHES else _binvox(path, options)
             layers = np.pad(solid, [(0, 0), (0, 0), (0, solid.shape[2] == 1)]).T  # one layer would be a floorplan
             grid = Grid.from_voxels(np.ascontiguousarray(layers), corner, size)
         else:
-            grid = read_ros_map(read_document(path), path.parent, ground + options.height)
+            grid = read_ros_map(read_document(path), path.parent, ground + options.wall_height)
     except UNREADABLE as error:
         raise InputError(f"{path}: cannot be used as a map: {getattr(error, 'strerror', None) or error}.") from None
-    return grid.placed(options.position, math.radians(options.yaw_deg))
+    return grid.placed(options.position or (0.0, 0.0, 0.0), math.radians(options.yaw_deg or 0))
 
 
 def bounds_of(grid: Grid, height: float) -> Array:
