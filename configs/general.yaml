@@ -9,12 +9,12 @@ agent:
   pool_size: 500000
   imitation: 0.5
   k: {end: 0.1}
-  learning_rate_factor: {over: 420000}
+  learning_rate_factor: {over: 210000}
 
 train:
-  steps: 14e6
+  steps: 7e6
   evaluate_every: 1e6
-  evaluate_episodes: 900
+  evaluate_episodes: 450
   randomize: {lidar_noise: 0.02}
   mix:
     - {environment: poles, radius: 0.2}

@@ -10,7 +10,6 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -19,7 +18,6 @@ from PIL import Image
 
 from tests.conftest import ROOT, TINY, command, uavel
 from tests.desktop import until
-from tests.servers import free_port
 from tests.test_training import outcome, train
 from uavel.config import shipped
 from uavel.errors import InputError
@@ -132,33 +130,39 @@ def test_a_killed_sweep_resumes_and_a_failed_trial_stops_no_other(write, tmp_pat
     assert f"{shut.folder.name} is left out" in report.stderr
 
 
+TWO_NODES = """
+import sys
+from ray.cluster_utils import Cluster
+cluster = Cluster()
+nodes = [cluster.add_node(num_cpus=1, object_store_memory=80 * 2**20, include_dashboard=False) for _ in range(2)]
+print("ready", cluster.address, *(node.all_processes["raylet"][0].process.pid for node in nodes), flush=True)
+sys.stdin.read()
+"""
+
+
 @needs_ray
 def test_the_same_file_runs_on_a_cluster_of_two_nodes(write, tmp_path):
-    address, file = f"127.0.0.1:{free_port()}", write("study.yaml", SMALL + "  train.steps: 640\nseeds: [1, 2]")
-    own = cluster.QUIET | cluster.LOOPBACK_ONLY | cluster.private_home(tmp_path) | {"PYTHONPATH": str(ROOT)}
-    start = [Path(sys.executable).with_name("ray"), "start", "--block", "--node-ip-address=127.0.0.1"]
-    start += ["--object-store-memory=80000000", "--min-worker-port=0", "--max-worker-port=0"]
-    head = ["--head", f"--port={address.partition(':')[2]}", "--include-dashboard=false", "--disable-usage-stats"]
-    nodes = []
-    try:
-        for name, words in (("head", [*head, "--num-cpus=1"]), ("second", [f"--address={address}", "--num-cpus=1"])):
-            with (log := tmp_path / f"{name}.log").open("w") as output:
-                environment = os.environ | own | {"PYTHONUNBUFFERED": "1", "TMPDIR": "/tmp"}
-                nodes.append(subprocess.Popen([*start, *words], env=environment, stdout=output, stderr=output))
-            until(lambda log=log: "Ray runtime started" in log.read_text() or nodes[-1].poll() is not None)
-            assert nodes[-1].poll() is None, log.read_text()
-        with subprocess.Popen(command("sweep", file, "--address", address), env=os.environ | own) as sweep:
-            hosts = set()
-            while sweep.poll() is None:
-                for index, node in enumerate(nodes):
-                    with contextlib.suppress(psutil.Error):
-                        if any("train.log" in file.path for each in family(node) for file in each.open_files()):
-                            hosts.add(index)
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    sweep.wait(0.1)
-    finally:
-        end([each for node in nodes if node.poll() is None for each in family(node)])
-    assert sweep.returncode == 0 and hosts == {0, 1}
+    file = write("study.yaml", SMALL + "  train.steps: 3200\nseeds: [1, 2]")
+    own = (
+        os.environ | cluster.QUIET | cluster.LOOPBACK_ONLY | cluster.private_home(tmp_path) | {"PYTHONPATH": str(ROOT)}
+    )
+    pipes, hosts = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}, set()
+    with subprocess.Popen([sys.executable, "-c", TWO_NODES], env=own, **pipes) as machines:
+        try:
+            _, address, *nodes = next(line for line in machines.stdout if line.startswith("ready")).split()
+            with subprocess.Popen(command("sweep", file, "--address", address), env=own) as sweep:
+                while sweep.poll() is None:
+                    for node in nodes:
+                        with contextlib.suppress(psutil.Error):
+                            files = [
+                                file.path for each in family(psutil.Process(int(node))) for file in each.open_files()
+                            ]
+                            hosts |= {node} if any(path.endswith("train.log") for path in files) else set()
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        sweep.wait(0.2)
+        finally:
+            end(family(machines))
+    assert sweep.returncode == 0 and len(hosts) == 2
     assert [trial.is_done for trial in read_sweep(str(file)).trials] == [True, True]
 
 
@@ -167,7 +171,7 @@ def runs(tmp_path_factory):
     output = tmp_path_factory.mktemp("runs")
     settings = [(1, "mep_ddpg"), (2, "mep_ddpg"), (1, "ddpg")]
     return [
-        train("train.steps=640", f"seed={seed}", f"agent.type={kind}", f"output={output}") for seed, kind in settings
+        train("train.steps=1280", f"seed={seed}", f"agent.type={kind}", f"output={output}") for seed, kind in settings
     ]
 
 
@@ -222,7 +226,7 @@ def test_a_strangers_run_starts_no_program_by_being_compared(runs, tmp_path):
 def test_a_history_is_placed_on_all_three_axes(runs):
     history, summary = read_history(runs[0]), json.loads((runs[0] / "summary.json").read_text())
     assert history.totals[:2].tolist() == [summary["episodes"], summary["steps"]]
-    assert history.evaluations.places[1].tolist() == [320, 640]
+    assert history.evaluations.places[1].tolist() == [320, 640, 960, 1280]
     assert history.last()["training_reward_per_step"] == pytest.approx(
         summary["recent"]["episode/reward_per_step"], 1e-4
     )

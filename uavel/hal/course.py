@@ -22,7 +22,7 @@ from uavel.world.missions import (
 )
 from uavel.world.motion import NEVER, bounced
 
-_LOOK_AHEAD = 2.0  # m along a route, or more for a drone that needs it to brake
+_LOOK_AHEAD = 1.4  # m along a route, or more for a drone that needs it to brake. Any farther, it cuts corners
 _PATIENCE = 1.5  # s at one point of a route, after which the look-ahead grows: something unmapped may stand on it
 _GROWTH = 0.5  # of the look-ahead, each second
 
@@ -51,7 +51,7 @@ class Course:
 
     def __init__(self, platform: Platform) -> None:
         self._bounds, self._drones = platform.bounds, np.arange(platform.drones)
-        self._look_ahead = max(_LOOK_AHEAD, platform.max_speed * platform.motion.braking_time / 3)
+        self._look_ahead = max(_LOOK_AHEAD, platform.max_speed * platform.motion.braking_time / 4.5)
         self._turns = np.zeros(platform.drones, np.int64)  # which row of the course
         self._since = np.zeros(platform.drones)  # from what second
         self._starts = np.zeros((platform.drones, 3))

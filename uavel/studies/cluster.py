@@ -16,6 +16,7 @@ QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or, under `uv run`, it uploads the working folder and installs it anew
     "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",  # run folders have their own logs
+    "RAY_worker_niceness": "0",  # a trial is as urgent as any other run
     "RAY_CHDIR_TO_TRIAL_DIR": "0",
     "RAY_AIR_NEW_OUTPUT": "0",  # the new one prints even when told not to
 }

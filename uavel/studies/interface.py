@@ -37,7 +37,7 @@ def inputs_of(config: Config) -> dict[str, Port]:
         "rotation": Port((3, 3), "From the drone's frame to the world's: its columns are ahead, left and up."),
     }
     if task.type == "reach":
-        ports["goal"] = Port((3,), "In the world, m. To follow a route, give its point about 2 m ahead.")
+        ports["goal"] = Port((3,), "In the world, m. To follow a route, give its point about 1.4 m ahead.")
     else:
         ports["heights"] = Port((2,), "The z of the floor and of the ceiling, m.")
         ports["cells"] = Port((VISITS_KEPT, 3), _STATE.format("cells"))

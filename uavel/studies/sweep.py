@@ -1,5 +1,7 @@
 """Runs a sweep's trials on Ray Tune. Each trial resumes its own run folder, so Ray holds no state that matters."""
 
+import contextlib
+import io
 import tempfile
 import time
 import traceback
@@ -31,7 +33,7 @@ def run_sweep(sweep: Sweep, address: str | None, say: Callable[[str], None]) -> 
         with filelock.FileLock(sweep.folder / ".lock", blocking=False):
             sweep.lay_out()
             if pending:
-                with cluster.connected(address) as ray:
+                with cluster.connected(address) as ray, contextlib.redirect_stdout(io.StringIO()):  # Tune chatters
                     _tune(ray, pending, sweep.file.cores, say)
     except filelock.Timeout:
         raise InputError(f"{sweep.folder}: another process is running this sweep. Stop that one first.") from None

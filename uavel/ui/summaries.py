@@ -84,7 +84,8 @@ def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:
     if policy:
         scores = policy["validation"]
         lines.append(
-            f"Best policy: {scores['success']:.1%} success on {scores['episodes']} validation worlds{_covered(summary)}."
+            f"Best policy: {scores['success']:.1%} success on {scores['episodes']} validation worlds"
+            f"{_covered(summary)}."
             if scores
             else "The policy is the last actor. It has not been scored."
         )
