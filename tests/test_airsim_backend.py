@@ -17,8 +17,8 @@ from uavel.agents.policy import Policy
 from uavel.config import shipped
 from uavel.config.loading import load_config
 from uavel.engine import modes
-from uavel.engine.flight import FlightRecorder
 from uavel.engine.link import Order, Steer
+from uavel.engine.recorder import FlightRecorder
 from uavel.engine.setup import layout_of, open_env, open_world
 from uavel.errors import SimulatorError
 from uavel.hal.airsim import ned

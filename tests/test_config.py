@@ -1,3 +1,4 @@
+import ast
 import re
 
 import pytest
@@ -13,6 +14,7 @@ from uavel.config.schema import Config
 from uavel.config.section import Section
 from uavel.config.validation import sections_in, validate
 from uavel.errors import InputError
+from uavel.studies.sweep_file import SweepFile
 from uavel.tasks.rewards import TERMS
 from uavel.world.schema import WorldFile
 
@@ -136,13 +138,21 @@ def test_the_paper_configs_hold_the_published_settings():
     assert all(re.match(r"agent\.(type|eta|k|experts|imitation)\b", key) for key in differing)
 
 
-@pytest.mark.parametrize("model", [Config, WorldFile])
+def attributes_read(node):
+    """Outside validators, which only judge a key."""
+    if isinstance(node, ast.FunctionDef) and "model_validator" in "".join(map(ast.unparse, node.decorator_list)):
+        return set()
+    return {node.attr if isinstance(node, ast.Attribute) else ""}.union(
+        *map(attributes_read, ast.iter_child_nodes(node))
+    )
+
+
+@pytest.mark.parametrize("model", [Config, WorldFile, SweepFile])
 def test_every_key_is_documented_and_read(model):
-    source = "".join(path.read_text("utf-8") for path in (ROOT / "uavel").rglob("*.py") if path.name != "schema.py")
+    read = set().union(*(attributes_read(ast.parse(path.read_bytes())) for path in (ROOT / "uavel").rglob("*.py")))
     for name, field in fields_of(model):
         assert field.description or isinstance(field.default, Section), name
-        by_name = name in TERMS or name.endswith("_height")  # read with getattr
-        assert by_name or re.search(rf"\.{name}\b", source), name
+        assert name in read or name in (*TERMS, "options"), name  # those are read by name, or by plug-ins
     assert set(TERMS) == set(type(Config().task.reward).model_fields)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.conftest import ScriptedLink, make_env
+from uavel.agents.expert import Expert
 from uavel.config.loading import load_config
 from uavel.engine import modes, pilots
 
@@ -32,11 +33,11 @@ def test_the_expert_knows_only_what_the_lidar_hits():
 def test_the_expert_forgets_the_last_episodes_hits(empty_world):
     def first_actions(haunted):
         config, env = make_env(empty_world)
-        expert = pilots.Expert(config.agent.experts["mpc"], env.platform)
+        expert = Expert(config.agent.experts["mpc"], env.platform)
         if haunted:
             expert.sense(dataclasses.replace(env.readings, ranges=env.readings.ranges / 10), env.goals, env.fresh)
         expert.sense(env.readings, env.goals, env.fresh)
-        return pilots.expert_actions(expert, env, env.active, np.random.default_rng(0))
+        return pilots.expert_actions(expert, env, env.goals, env.active, np.random.default_rng(0))
 
     assert np.array_equal(first_actions(True), first_actions(False))
     assert (first_actions(False)[:, 0] > 0.9).all()

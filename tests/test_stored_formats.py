@@ -23,11 +23,11 @@ def stored(request, tmp_path):
 
 def test_a_stored_run_resumes_with_all_that_it_held(stored):
     before = outcome(stored / "run")
-    assert resume(stored / "run", "train.steps=400").summary["steps"] == 400
+    assert resume(stored / "run", "train.steps=448").summary["steps"] == 448
     after = outcome(stored / "run")
     assert after["episodes"].startswith(before["episodes"]) and after["log"][: len(before["log"])] == before["log"]
     added = [each["trainer"]["explorer"]["pools"]["added"].sum() for each in (before, after)]
-    assert added[0] > 300 and added[1] - added[0] == pytest.approx(400 - 320, abs=8)
+    assert added[0] > 300 and added[1] - added[0] == pytest.approx(448 - 320, abs=8)
 
 
 def test_a_stored_policy_acts_as_it_did_and_flies(stored):

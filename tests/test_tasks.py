@@ -26,13 +26,13 @@ def test_the_papers_state_and_reward_are_as_published():
     position, velocity, ranges = env.readings.position[0], env.readings.velocity[0], env.readings.ranges[0]
     to_goal, speed = env.goals.position[0] - position, np.linalg.norm(velocity)
     yaw, pitch = np.arctan2(velocity[1], velocity[0]), np.arcsin(velocity[2] / speed)
-    state = [*(to_goal / (1e5, 1e5, 1e4)), yaw / np.pi, pitch / (np.pi / 2), speed / 103, *(ranges / 5e4)]
+    state = [*(to_goal / (1e5, 1e5, 1e4)), yaw / np.pi, pitch / (np.pi / 2), speed / 103, *(2e3 / (2e3 + ranges))]
     assert len(state) == 38
     np.testing.assert_allclose(step.observation[0], state, atol=1e-6)
     off_yaw = abs(np.angle(complex(*velocity[:2]) / complex(*to_goal[:2])))
     off_pitch = abs(pitch - np.arcsin(to_goal[2] / np.linalg.norm(to_goal)))
     reward = 20 * (before - np.linalg.norm(to_goal)) / 103 - 20 * (off_yaw + off_pitch) / 8
-    reward += 10 * (1 - position[2] / 1e4) + 40 * ranges.mean() / 5e4 + 10 * speed / 103
+    reward += (10 * (1 - position[2] / 1e4) + 40 * ranges.mean() / 5e4 + 10 * speed / 103) / 10
     weights = reward_weights(config.task)
     assert step.terms[0] @ weights == pytest.approx(reward, rel=1e-5)
     assert fly_out(env, (0, 0, -1)).terms[0] @ weights == -200
@@ -111,16 +111,19 @@ def test_every_batch_size_flies_the_same_episodes():
 def test_scores_match_a_hand_count():
     flights = [("success", 10, 20), ("success", 5, 9), ("collision", 1, 1), ("timeout", 20, 0), ("lost", 1, 50)]
     scores = evaluation.scores(
-        [Episode(0, 0, outcome, 1, seconds, flown, 10, 2, None) for outcome, seconds, flown in flights]
+        [
+            Episode(0, 0, outcome, 1, seconds, flown, 10, 2, None, 3, 0, None, 0, 0, None)
+            for outcome, seconds, flown in flights
+        ]
     )
     assert scores.pop("success_ci95") == pytest.approx([0.15, 0.85], abs=1e-3)
     expected = {"episodes": 4, "success": 0.5, "collision": 0.25, "timeout": 0.25, "spl": 1.5 / 4}
-    assert scores == pytest.approx(expected | {"mean_speed": 4.8 / 4, "mean_altitude": 2, "distance": 7.5})
+    assert scores == pytest.approx(expected | {"mean_speed": 4.8 / 4, "mean_altitude": 2, "distance": 7.5, "cells": 3})
 
 
 def test_cells_count_the_ground_covered(write):
     world = write("w.yaml", "bounds: {min: [-9, -9, 0], max: [30, 9, 9]}\nstart: [0.5, 1, 4]\ngoal: [20, 1, 4]")
     config, env = make_env(f"environment={world}", drones=2)
-    assert evaluation.evaluate(env, pilots.straight_pilot(env, config), 3)["cells"] == 10
+    assert evaluation.scores(evaluation.fly_episodes(env, pilots.straight_pilot(env, config), 3))["cells"] == 10
     env.restart()
-    assert evaluation.evaluate(env, lambda: np.zeros((2, 3)), 3)["cells"] == 1
+    assert evaluation.scores(evaluation.fly_episodes(env, lambda: np.zeros((2, 3)), 3))["cells"] == 1

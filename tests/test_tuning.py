@@ -3,6 +3,7 @@ import pytest
 
 from tests.conftest import NOWHERE, TINY, ScriptedLink
 from tests.test_training import outcome, resume, train
+from uavel.agents import recordings
 from uavel.config import shipped
 from uavel.config.config_file import ConfigFile
 from uavel.config.loading import load_config
@@ -115,7 +116,7 @@ def record(script, *overrides):
 def test_a_recording_holds_the_steps_flown_and_marks_each_break(empty_world, drone):
     script = {1: [Order.RECORD, Steer(up=1), Steer()], 3: [NextFlight()], 6: [Order.STOP]}
     steps = load_state(
-        record(script, empty_world, f"drone.type={drone}") / "recordings/flight_001.npz", "recording", 1
+        record(script, empty_world, f"drone.type={drone}") / "recordings/flight_001.npz", "recording", recordings.FORMAT
     )["steps"]
     assert steps["ended"].tolist() == [False, True, False, False, False] and not steps["terminal"].any()
     assert (steps["actions"][:, 2] > 0).tolist() == [True, False, False, False, False]  # the tap counts, once

@@ -14,6 +14,7 @@ from tests import desktop as screen
 from tests.conftest import TINY, uavel
 from tests.desktop import until
 from tests.test_training import charts, outcome, train
+from uavel.agents import recordings
 from uavel.config.loading import load_config
 from uavel.render import palette
 from uavel.storage import load_state
@@ -111,7 +112,7 @@ def test_the_keys_fly_the_drone_and_what_it_stores_trains(desktop, output, write
     assert (np.diag(moves) > (1, 1, 0.5, 20)).all() and abs(moves[0, 1]) < 0.01 and abs(moves[:3, 3]).max() < 10
     assert poses[4] == pytest.approx([0, 0, 4, 0], abs=0.5)
 
-    recorded = load_state(run / "recordings/flight_001.npz", "recording", 1)["steps"]
+    recorded = load_state(run / "recordings/flight_001.npz", "recording", recordings.FORMAT)["steps"]
     assert recorded["terminal"].sum() == 1
     trained = train(
         f"environment={world}", f"starts={run / 'starts.yaml'}", f"agent.recordings={run}", "train.steps=64"

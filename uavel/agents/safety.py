@@ -14,7 +14,7 @@ _MEMORY = 12  # scans; a box above or below shows only from afar
 _ALLOWANCE = 1.15  # on the hull's radius
 # Changes to try, smallest first, as shares of the command limit.
 _WAYS = [(math.cos(a), math.sin(a), 0.0) for a in np.arange(8) * math.pi / 4] + [(0, 0, 0.5), (0, 0, -0.5)]
-_CHANGES = np.array([np.multiply(way, size) for size in (0.15, 0.3, 0.5, 0.8, 1.2) for way in _WAYS])
+_CHANGES = np.array([np.multiply(way, size) for size in (0.15, 0.3, 0.5, 0.8, 1.2, 2) for way in _WAYS])
 
 
 class SafetyFilter(Expert):

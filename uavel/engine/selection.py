@@ -40,6 +40,7 @@ class Selection:
         self._backends = [
             env.backend if self.is_slow else open_backend(*each, drones, surroundings) for each in settings
         ]
+        self._untouched = [backend.state() for backend in self._backends]
         # Scores from another arena do not compare.
         self._arena = " ".join([config.backend.type, *(world.fingerprint() for _, world in settings)])
         self._arena += f" in teams of {config.team}" * (config.team > 1)
@@ -89,7 +90,9 @@ class Selection:
     def _better(self, report: Callable[[dict[str, Any]], None]) -> Policy:
         actor, episodes = self._actor(), []
         may_stop = (lambda _: self._around.check_for_stop()) if self.is_slow else None
-        for backend, config in zip(self._backends, self._configs, strict=True):
+        for backend, untouched, config in zip(self._backends, self._untouched, self._configs, strict=True):
+            if not self.is_slow:
+                backend.restore(untouched)  # or its noise would depend on the evaluations that this process has made
             env = env_over(backend, config, Worlds.VALIDATION)
             episodes += evaluation.fly_episodes(env, policy_pilot(env, actor), self._episodes, may_stop)
         scores = evaluation.scores(episodes)

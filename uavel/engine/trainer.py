@@ -130,10 +130,11 @@ class Trainer:
             self.explorer.pools.prioritise(**errors)
         for _ in range(self.config.train.rollout):
             before_step()
-            counts.steps += int(np.count_nonzero(env.active))
+            flying = int(np.count_nonzero(env.active))
             step = self.explorer.step(
                 turn, policy, schedules.get("epsilon", self.config.agent.noise), schedules["eta"], random
             )
+            counts.steps += flying
             counts.episodes += len(step.episodes)
             after_step(step)
             if step.episodes:

@@ -11,7 +11,7 @@ def length(vectors: Array) -> Array:
 
 def direction_angles(vectors: Array) -> tuple[Array, Array]:
     """Yaw, and pitch above the level (the paper's equations 4 and 5)."""
-    x, y, z = vectors.T
+    x, y, z = vectors.T + 0.0  # or a vector of −0 would point backwards
     return np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))
 
 
