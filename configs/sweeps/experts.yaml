@@ -2,7 +2,7 @@
 configs: [config]
 seeds: [1, 2, 3]
 set:
-  train: {seconds: null, steps: 1.2e6, evaluate_every: 50000, evaluate_episodes: 200}
+  train: {seconds: null, steps: 1.2e6, evaluate_every: 100000, evaluate_episodes: 300}
 variants:
   no_expert: {agent.type: ddpg}
   one_expert: {}
