@@ -44,14 +44,14 @@ def save_learning_curves(curves: Curves, path: Path) -> None:
     figure.savefig(path, dpi=_DPI)
 
 
-def draw_plan(axes: Axes, flight: Flight) -> float:
+def draw_plan(axes: Axes, flight: Flight, darkness: float = 0.77) -> float:
     """The world from above as the flight left it, with its goals. Returns the metres in a unit of the axes."""
     unit, metres = palette.length_unit(flight.scene.bounds)
     (west, south, _), (east, north, _) = flight.scene.bounds / metres
     shape = np.array([east - west, north - south]) / max(east - west, north - south)
     width, height = np.ceil(shape * _PLAN_PIXELS).astype(int).tolist()
     plan = floorplan(flight.scene, width, height, SensedMap().points(flight, len(flight.frames) - 1))
-    axes.imshow(plan, "Greys", vmin=0, vmax=330, extent=(west, east, south, north))
+    axes.imshow(plan, "Greys", vmin=0, vmax=255 / darkness, extent=(west, east, south, north))
     for row, colour in zip(flight.frames["changing"][-1], palette.of_changing(flight), strict=True):
         (x, y, _), (half_x, half_y, _) = row[shapes.CENTRE] / metres, row[shapes.HALF] / metres
         if row[shapes.KIND] == shapes.BOX:

@@ -104,9 +104,10 @@ def speeds(shown: Coloured) -> Figure:
     figure = Figure((7.5, 3.6), layout="constrained")
     axes = figure.subplots()
     flown = [[e.distance / e.seconds for outing in each.outings for e in outing.episodes] for each, _ in shown]
-    edges = np.histogram_bin_edges(np.concatenate(flown), 50)
+    slowest, fastest = np.quantile(np.concatenate(flown), [0.02, 1])  # a few early crashes would squeeze the rest
+    edges = np.histogram_bin_edges([slowest, fastest], 50)
     for own, (contender, colour) in zip(flown, shown, strict=True):
-        shares = 100 * np.histogram(own, edges)[0] / len(own)
+        shares = 100 * np.histogram(np.maximum(own, edges[0]), edges)[0] / len(own)
         axes.stairs(shares, edges, color=colour, linewidth=1.5, linestyle="--" if contender.is_baseline else "-")
     axes.set(xlabel="Mean speed of a flight (m/s)", ylabel="Share of flights (%)")
     _legend(figure, shown)
@@ -115,13 +116,13 @@ def speeds(shown: Coloured) -> Figure:
 
 def trajectories(shown: Coloured) -> Figure:
     count = len(shown[0][0].outings[0].flights)
-    figure = Figure((11, 8), layout="constrained")
+    figure = Figure((11, 7), layout="constrained")
     for sample in range(count):
         flights = [contender.outings[0].flights[sample] for contender, _ in shown]
         world = max(flights, key=lambda flight: (flight.outcome == "success", flight.seconds))  # the most was seen
         above = figure.add_subplot(2, count, 1 + sample, title=f"Episode {world.number}")
         aslant = figure.add_subplot(2, count, 1 + count + sample, projection="3d", computed_zorder=False)
-        metres = draw_plan(above, world)
+        metres = draw_plan(above, world, darkness=0.4)
         draw_solids(aslant, world)
         for flight, (_, colour) in zip(flights, shown, strict=True):
             _draw_flight(above, flight, 2, metres, colour)

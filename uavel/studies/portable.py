@@ -28,7 +28,7 @@ class Portable:
     def __call__(self, given: Tensors) -> Tensors:
         if is_plugin(self._task.type):  # only its own code knows its preprocessing
             return self._decide(given["observation"], given.get("image"))
-        heading, outputs = self._heading(given), {}
+        heading, outputs = self._heading(given), Tensors()
         values = self._own_values(given, heading, outputs)
         values += [self._lidar(given, heading)] if "lidar" in self._task.inputs else []
         if self._task.recalls:
@@ -81,7 +81,7 @@ class Portable:
             return ranges / reach
         if self._task.observation != "corridors":
             return self._closeness(ranges)
-        squash, turn = np.float32([1, 1, corridors.SQUASH]), given["rotation"]
+        squash, turn = _single([1, 1, corridors.SQUASH]), given["rotation"]
         own, hits = corridors.corridor_directions(self._task.corridors), self._platform.rays * ranges
         points = [(turn[n, 0] * hits[0] + turn[n, 1] * hits[1] + turn[n, 2] * hits[2]) * squash[n] for n in range(3)]
         velocity = given["velocity"] * squash
@@ -107,20 +107,20 @@ class Portable:
         """A row of `obstacles` is x, y, z and the seconds for which it is still good."""
         camera, position, rotation, old = self._config.camera, given["position"], given["rotation"], given["obstacles"]
         mount, focal = Mount(camera), focal_length(camera.width, camera.fov_deg)
-        eye = position + tf.linalg.matvec(rotation, np.float32(mount.offset))
-        turn, (row_step, column_step) = rotation @ np.float32(mount.turn), recall.strides(camera.height, camera.width)
+        eye = position + tf.linalg.matvec(rotation, _single(mount.offset))
+        turn, (row_step, column_step) = rotation @ _single(mount.turn), recall.strides(camera.height, camera.width)
         depth = given["depth"][::row_step, ::column_step]
-        up = np.float32((camera.height / 2 - np.arange(0, camera.height, row_step)[:, None] - 0.5) / focal)
-        left = np.float32((camera.width / 2 - np.arange(0, camera.width, column_step)[None] - 0.5) / focal)
+        up = _single((camera.height / 2 - np.arange(0, camera.height, row_step)[:, None] - 0.5) / focal)
+        left = _single((camera.width / 2 - np.arange(0, camera.width, column_step)[None] - 0.5) / focal)
         above = eye[2] - position[2] + depth * (turn[2, 0] + left * turn[2, 1] + up * turn[2, 2])
         depth = tf.where(tf.abs(above) < self._platform.radius + self._task.margin, depth, SKY_DEPTH)
         nearest, its_up = tf.reduce_min(depth, 0), tf.gather(up[:, 0], tf.argmin(depth, 0, tf.int32))
         seen = [eye[n] + nearest * (turn[n, 0] + left[0] * turn[n, 1] + its_up * turn[n, 2]) for n in range(3)]
         lives = tf.where(nearest < SKY_DEPTH, self._task.memory, 0.0)
-        aged = old - np.float32([0, 0, 0, self._platform.period])
+        aged = old - _single([0, 0, 0, self._platform.period])
         points = tf.concat([tf.stack([*seen, lives], 1), aged, [[*[recall.UNSEEN] * 3, 0.0]]], 0)
         offsets, nose = points[:-1, :3] - position, _level(rotation[:, 0])
-        bearings = np.float32(np.linspace(-np.pi, np.pi, recall.SECTORS, endpoint=False))[:, None]
+        bearings = _single(np.linspace(-np.pi, np.pi, recall.SECTORS, endpoint=False))[:, None]
         ways = np.cos(bearings) * nose + np.sin(bearings) * _left_of(nose)
         sectors = tf.argmax(ways[:, :1] * offsets[:, 0] + ways[:, 1:] * offsets[:, 1], 0, tf.int32)
         is_in = tf.equal(sectors[None], np.arange(recall.SECTORS, dtype=np.int32)[:, None])
@@ -135,7 +135,7 @@ class Portable:
     def _instruments(self, given: Tensors, heading: Any) -> list[Any]:
         values = []
         if "imu" in given:
-            scaled = given["imu"] / np.float32([GRAVITY] * 3 + [2] * 3) - np.float32([0, 0, 1, 0, 0, 0])
+            scaled = given["imu"] / _single([GRAVITY] * 3 + [2] * 3) - _single([0, 0, 1, 0, 0, 0])
             values.append(tf.clip_by_value(scaled, -3.0, 3.0))
         if "gps_velocity" in given:
             values.append(_into(heading, given["gps_velocity"]) / self._config.speed_scale)
@@ -146,9 +146,9 @@ class Portable:
         return values
 
     def _image(self, given: Tensors) -> Any:
-        scale, parts = np.float32(self._task.scale), []
+        scale, parts = _single(self._task.scale), []
         for name in self._task.images:
-            closeness = np.float32(255) * scale / (scale + tf.maximum(given[name], 0.0))
+            closeness = _single(255) * scale / (scale + tf.maximum(given[name], 0.0))
             parts.append(tf.floor(closeness + 0.5)[..., None] if name == "depth" else given[name])
         return tf.concat(parts, 2) if parts else None
 
@@ -189,13 +189,17 @@ class Portable:
         return tf.concat([velocity * (limit / tf.maximum(_length(velocity), limit)), rate[None]], 0)
 
 
+def _single(values: Any) -> Any:
+    return np.asarray(values, np.float32)
+
+
 def _length(vectors: Any) -> Any:
     return tf.sqrt(tf.reduce_sum(vectors * vectors, -1))
 
 
 def _level(vector: Any) -> Any:
     """The unit vector along its level part; along x if it has none."""
-    level = vector[:2] + np.float32([1e-15, 0])
+    level = vector[:2] + _single([1e-15, 0])
     return level / _length(level)
 
 
@@ -208,7 +212,7 @@ def _out_of(heading: Any, vector: Any) -> Any:
 
 
 def _into(heading: Any, vector: Any) -> Any:
-    return _out_of(heading * np.float32([1, -1]), vector)
+    return _out_of(heading * _single([1, -1]), vector)
 
 
 def _angle(y: Any, x: Any) -> Any:

@@ -101,7 +101,7 @@ def _section(contenders: Sequence[Contender], table: Sequence[Row], stem: Path) 
             f"validation worlds, with the baselines dashed; the others include noise and experts.{which}",
         ),
         "<h3>Flights</h3>",
-        figure(figures.speeds(shown), "speeds", f"All test flights.{which}"),
+        figure(figures.speeds(shown), "speeds", f"All test flights; the slowest 2 % share the first bar.{which}"),
         figure(
             figures.trajectories(shown),
             "trajectories",
