@@ -17,4 +17,5 @@ variants:
   steps_of_4_s: {drone.control_period: 4}
   closeness: {task.observation: paper_closeness}
   closeness_small_bonuses: {task.observation: paper_closeness, task.reward.low: 1, task.reward.openness: 4, task.reward.speed: 1}
+  closeness_heading_leads: {task.observation: paper_closeness, task.reward.progress: 2, task.reward.low: 1, task.reward.openness: 4, task.reward.speed: 1}
 cores: 1
