@@ -1,4 +1,4 @@
-# The paper's comparison at its three threat densities, cut to 500 episodes: about an hour of one core.
+# The paper's comparison at its three threat densities, cut to 500 episodes: about an hour on one core.
 configs: [paper_mep_ddpg, paper_ddpg]
 seeds: [1, 2, 3]
 set:
