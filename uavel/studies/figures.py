@@ -141,10 +141,13 @@ def _draw_flight(axes: Axes, flight: Flight, dimensions: int, metres: float, col
 
 
 def _band(axes: Axes, seeds: list[Series], axis: int, scale: float, colour: str) -> None:
-    """The mean over seeds, in a band from the worst to the best. Each seed counts where it has data."""
+    """The mean over seeds, in a band from the worst to the best. It spans what all seeds reached, if
+    they overlap: else a curve would end on its longest seed alone."""
     if not seeds:
         return
     places = np.unique(np.concatenate([seed.places[axis] for seed in seeds]))
+    first, last = max(seed.places[axis][0] for seed in seeds), min(seed.places[axis][-1] for seed in seeds)
+    places = places[(places >= first) & (places <= last)] if first <= last else places
     places = np.linspace(places[0], places[-1], _CURVE_POINTS) if len(places) > _CURVE_POINTS else places
     values = scale * np.array([np.interp(places, seed.places[axis], seed.values, np.nan, np.nan) for seed in seeds])
     is_known = ~np.isnan(values).all(axis=0)
