@@ -13,7 +13,7 @@ from uavel.engine.flight import Flight
 from uavel.engine.link import Link, Unwatched
 from uavel.engine.models import find_policy
 from uavel.engine.pilots import Flyer
-from uavel.engine.run_folder import RunFolder, trusted_config
+from uavel.engine.run_folder import check_resumable, trusted_config
 from uavel.errors import InputError, StoppedError
 from uavel.render.plotted_runs import run_mode
 from uavel.ui.terminal import Terminal
@@ -28,8 +28,8 @@ class Run(NamedTuple):
 
 def train(config: Source = None, overrides: Sequence[str] = (), *, resume: bool = False, trust: bool = False) -> Run:
     """With no window. With `resume`, `config` is the folder of a run to go on with."""
-    if resume and not RunFolder(Path(config or "")).checkpoints.is_dir():
-        raise InputError(f"{config}: not a training run. Give a folder that holds config.yaml and checkpoints/.")
+    if resume:
+        check_resumable(Path(config or ""))
     loaded = with_values(trusted_config(config, overrides, trust), {"mode": "train"})
     with _link() as link:
         folder, summary, _ = run_mode(loaded, None, Path(config or "") if resume else None, link)

@@ -65,10 +65,9 @@ def resume(
 ) -> None:
     """Continue training from the newest checkpoint."""
     from uavel.config.config_file import ConfigFile
-    from uavel.engine.run_folder import CONFIG_FILE, RunFolder
+    from uavel.engine.run_folder import CONFIG_FILE, check_resumable
 
-    if not RunFolder(folder).checkpoints.is_dir():
-        raise InputError(f"{folder}: not a training run. Give a folder that holds config.yaml and checkpoints/.")
+    check_resumable(folder)
     _run(ConfigFile(folder / CONFIG_FILE, overrides or [], is_of_a_run=True), trust, folder)
 
 
@@ -248,12 +247,9 @@ def _file(words: list[str] | None, default: str | None = None) -> "ConfigFile":
 
 
 def _load(file: "ConfigFile", trust: bool) -> "Config":
-    from uavel.engine.run_folder import check_trust
+    from uavel.engine.run_folder import load_trusted
 
-    config = file.load()
-    if not trust:
-        check_trust(file, config)
-    return config
+    return load_trusted(file, trust)
 
 
 def _run(file: "ConfigFile", trust: bool, resume: Path | None = None) -> None:

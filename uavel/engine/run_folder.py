@@ -89,13 +89,22 @@ def config_file_of(name: str | None, overrides: Sequence[str]) -> ConfigFile:
 
 def trusted_config(name: str | Path | None, overrides: Sequence[str], trust: bool) -> Config:
     file = config_file_of(str(name) if name else None, [overrides] if isinstance(overrides, str) else overrides)
+    return load_trusted(file, trust)
+
+
+def load_trusted(file: ConfigFile, trust: bool) -> Config:
     config = file.load()
     if not trust:
-        check_trust(file, config)
+        _check_trust(file, config)
     return config
 
 
-def check_trust(file: ConfigFile, config: Config) -> None:
+def check_resumable(folder: Path) -> None:
+    if not RunFolder(folder).checkpoints.is_dir():
+        raise InputError(f"{folder}: not a training run. Give a folder that holds config.yaml and checkpoints/.")
+
+
+def _check_trust(file: ConfigFile, config: Config) -> None:
     """A run folder may be a stranger's, so it cannot by itself run code, start a program or reach another machine."""
     marks = (POLICY_FILE, "checkpoints", "episodes.csv", "summary.json", ".lock")
     if not (file.is_of_a_run or any((file.path.parent / mark).exists() for mark in marks)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from uavel.config.loading import with_values
 from uavel.config.mission import MapOptions
 from uavel.config.schema import Config
-from uavel.engine.run_folder import CONFIG_FILE, RunFolder, check_trust, config_file_of
+from uavel.engine.run_folder import CONFIG_FILE, RunFolder, config_file_of, load_trusted
 from uavel.errors import InputError
 from uavel.studies.trials import MANIFEST, listed_runs
 
@@ -50,9 +50,7 @@ def find_arenas(
             leave_out(f"{folder.name} is left out: it has no {policy.name}.")
             continue
         file = config_file_of(str(folder), [f"seed={TEST_SEED}", *overrides])
-        flown = with_values(file.load(), {"infer.model": str(policy)})
-        if not trust:
-            check_trust(file, flown)
+        flown = with_values(load_trusted(file, trust), {"infer.model": str(policy)})
         entry = Entry(folder, config_file_of(str(folder), []).load(), flown)
         arena = arenas[json.dumps(_arena_values(entry))]
         arena.setdefault(json.dumps(_setting(entry)), []).append((label, entry))
