@@ -7,6 +7,7 @@ import numpy as np
 
 from uavel.agents.annealing import DRAWS, KNOTS, NOWHERE, Problem, improve_plans, note_hits
 from uavel.config.learning import ExpertConfig
+from uavel.cores import spread
 from uavel.hal.backend import Goals, Platform, Readings
 from uavel.hal.vectors import length, turned
 from uavel.kernels import Array
@@ -78,7 +79,12 @@ class Expert(Adviser):
         aim = turned(goals.position - readings.position, _DETOURS[attempt % len(_DETOURS)])
         nows = np.concatenate([self._motion, aim, goals.radius[:, None]], axis=1)
         draws = random.random((len(drones), self.config.iterations, DRAWS))
-        improve_plans(drones, readings.position, nows, self._hits, self._model, self._problem, draws, self._plans)
+        known = (readings.position, nows, self._hits, self._model, self._problem)
+
+        def work(rows: Array) -> None:
+            improve_plans(drones[rows], *known, draws[rows], self._plans)
+
+        spread(work, np.arange(len(drones)), 1e-6 * self.config.iterations)
         return self._plans[drones, 0]
 
     def state(self) -> State:

@@ -111,6 +111,9 @@ class AgentConfig(Section):
     """Adam's step for the critics, or for all of the Q-network."""
     learning_rate_factor: Schedule = Schedule(start=1.0, end=0.05, over=140_000, unit="updates")
     """Multiplies both learning rates."""
+    averaging: Fraction = 0.05
+    """The policy that is scored and saved is a running mean of the actor's weights, over this share of the updates so
+    far. 0 keeps the actor as it is."""
     actor_tau: Rate = 0.01
     """Soft update rate τ of the target actor."""
     critic_tau: Rate = 0.01

@@ -50,9 +50,10 @@ class TaskConfig(Section):
     action: Literal["auto", "direct", "steered"] = "auto"
     """`direct`: a velocity or a load factor, and the nose follows. `steered`: speed along the nose, turn rate and
     climb. `auto` steers a quadrotor that sees by camera."""
-    observation: Literal["corridors", "rays", "paper", "paper_closeness"] = "corridors"
-    """How the policy sees the lidar: as the free length of some corridors, ray by ray, or in the paper's 38
-    values, with its ranges as shares of `lidar.range` or as closeness."""
+    observation: Literal["surround", "corridors", "rays", "paper", "paper_closeness"] = "surround"
+    """How the policy sees the lidar. `corridors`: the free length of some corridors. `surround`: those, and what is
+    close on each side of the hull. `rays`: ray by ray. Or in the paper's 38 values, with its ranges as shares of
+    `lidar.range` or as closeness."""
     frame: Literal["goal", "body", "world"] = "goal"
     """Where x points, for inputs and actions: at the goal, along the nose, or the world's own x. z is always up.
     `explore` has no goal, and uses the nose instead; steered actions always do."""
@@ -76,6 +77,14 @@ class TaskConfig(Section):
     @property
     def is_papers(self) -> bool:
         return self.observation.startswith("paper")
+
+    @property
+    def has_sides(self) -> bool:
+        return self.observation == "surround"
+
+    @property
+    def has_corridors(self) -> bool:
+        return self.has_sides or self.observation == "corridors"
 
     @property
     def recalls(self) -> bool:

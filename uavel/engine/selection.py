@@ -85,7 +85,7 @@ class Selection:
         config, counts = self._trainer.config, self._trainer.counts
         about = {"seed": config.seed, "steps": counts.steps, "updates": counts.updates, "validation": None}
         about |= {"any_speed": True} if len({each.drone.max_speed for each in self._configs}) > 1 else {}
-        return dataclasses.replace(self._trainer.policy, spec=policy_spec(config), about=about)
+        return dataclasses.replace(self._trainer.averaged, spec=policy_spec(config), about=about)
 
     def _better(self, report: Callable[[dict[str, Any]], None]) -> Policy:
         actor, episodes = self._actor(), []

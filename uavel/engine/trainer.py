@@ -20,6 +20,7 @@ from uavel.agents.pools import Pools
 from uavel.agents.schedules import Counts, scheduled
 from uavel.config.plugins import load_plugin
 from uavel.config.schema import Config
+from uavel.cores import leave_a_core
 from uavel.engine.explorer import Explorer
 from uavel.errors import RunError
 from uavel.kernels import Array
@@ -55,9 +56,9 @@ class Trainer:
         self.learner = kind(config.agent, self.explorer.pools.layout, self._random(_WEIGHTS), config.train.device)
         if actor:
             self.learner.adopt(actor)
-        self.policy = self.learner.policy()
+        self.policy = self.averaged = self.learner.policy()  # the one that explores, and the one that is kept
         self.metrics: dict[str, float] = {}
-        self._worker = ThreadPoolExecutor(1, "explorer")
+        self._worker = ThreadPoolExecutor(1, "explorer", leave_a_core)
         self._batches: _Sampled | None = None  # the next iteration's, sampled ahead
         self._errors: State | None = None  # the last iteration's, which have yet to become priorities
         self._compile()
@@ -94,6 +95,8 @@ class Trainer:
             exploring.result()
         if batches is not None:
             self.policy, self.metrics = lesson.policy, lesson.metrics
+            span = config.agent.averaging * counts.updates
+            self.averaged = _blended(self.averaged, self.policy, len(updates) / max(span, len(updates)))
             if config.agent.prioritised:
                 self._errors = {"picks": batches.picks, "added": batches.added, "errors": lesson.errors}
         if not math.isfinite(sum(self.metrics.values()) + sum(float(w.sum()) for w, _ in self.policy.layers)):
@@ -104,13 +107,15 @@ class Trainer:
         if not all(np.isfinite(values).all() for network in learner.values() for values in network.values()):
             raise NonFiniteError(self.counts.updates)
         counts = dataclasses.asdict(self.counts)
-        return {"counts": counts, "learner": learner, "explorer": self.explorer.state(), "errors": self._errors}
+        parts = {"counts": counts, "learner": learner, "explorer": self.explorer.state(), "errors": self._errors}
+        return parts | {"averaged": self.averaged.state()}
 
     def restore(self, state: State) -> None:
         self.counts, self._batches, self.metrics = Counts(**state["counts"]), None, {}
         self.learner.restore(state["learner"])
         self._errors = state["errors"]
         self.policy = self.learner.policy()
+        self.averaged = Policy.from_state(state["averaged"]) if state["averaged"] else self.policy
         self.explorer.restore(state["explorer"])
 
     def close(self) -> None:
@@ -162,3 +167,10 @@ class Trainer:
         assert batches
         self.learner.learn(batches.staged, knobs, reward_weights(config.task))
         self.restore(untouched)
+
+
+def _blended(old: Policy, new: Policy, share: float) -> Policy:
+    """`share` of the way from one's weights to the other's."""
+    pairs = zip(old.layers, new.layers, strict=True)
+    layers = [(w + (1 - share) * (old_w - w), b + (1 - share) * (old_b - b)) for (old_w, old_b), (w, b) in pairs]
+    return dataclasses.replace(new, layers=layers)

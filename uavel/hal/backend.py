@@ -3,6 +3,7 @@
 Frame: right-handed, z up; metres, seconds and radians. A drone's own x is its nose and its y is to its left.
 """
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,9 +75,14 @@ class Readings:
     #   gps: latitude, longitude, altitude, velocity; barometer: altitude, pascals
     sensors: Mapping[str, Array]
 
-    @property
+    @functools.cached_property
     def yaw(self) -> Array:
         return np.arctan2(self.rotation[:, 1, 0], self.rotation[:, 0, 0])
+
+    @functools.cached_property
+    def nearest(self) -> Array:
+        """[drones] the least of `ranges`."""
+        return np.minimum.reduce(self.ranges, axis=1)
 
 
 @dataclass(frozen=True)

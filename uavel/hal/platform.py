@@ -7,8 +7,7 @@ import numpy as np
 from uavel.config.hardware import DroneConfig, LidarConfig
 from uavel.config.schema import Config
 from uavel.hal.backend import COMMAND_SIZE, GRAVITY, YAW_RATE, MotionModel, Platform
-from uavel.hal.vectors import length
-from uavel.kernels import Array
+from uavel.kernels import Array, kernel
 
 POINT_MASS_STEP = 1.0  # s: the paper's Δt
 _INSTRUMENT_VALUES = {"imu": 6, "gps": 6, "barometer": 2, "magnetometer": 3}
@@ -64,17 +63,20 @@ def blank_sensors(config: Config, drones: int) -> dict[str, Array]:
 
 def limited(commands: Array, platform: Platform) -> Array:
     """The commands that a backend flies."""
-    if commands.shape != (platform.drones, COMMAND_SIZE) or not np.isfinite(commands).all():
+    if commands.shape != (platform.drones, COMMAND_SIZE) or not math.isfinite(commands.sum()):
         raise ValueError(f"commands must be finite, and of shape ({platform.drones}, {COMMAND_SIZE})")
-    limit = platform.command_limit
-    result = np.array(commands, float)
-    linear = result[:, :YAW_RATE]
-    if platform.commands_velocity:
-        linear *= limit / np.maximum(length(linear), limit)[:, None]
-    else:
-        linear.clip(-limit, limit, out=linear)
-    result[:, YAW_RATE] = result[:, YAW_RATE].clip(-platform.max_yaw_rate, platform.max_yaw_rate)
+    result = np.array(commands, float, order="C")
+    _hold_within(result, platform.commands_velocity, platform.command_limit, platform.max_yaw_rate)
     return result
+
+
+@kernel
+def _hold_within(commands: Array, is_velocity: bool, limit: float, yaw_limit: float) -> None:
+    for command in commands:
+        share = limit / max(math.sqrt(command[0] ** 2 + command[1] ** 2 + command[2] ** 2), limit)
+        for axis in range(YAW_RATE):
+            command[axis] = command[axis] * share if is_velocity else min(max(command[axis], -limit), limit)
+        command[YAW_RATE] = min(max(command[YAW_RATE], -yaw_limit), yaw_limit)
 
 
 def _quadrotor_motion() -> MotionModel:

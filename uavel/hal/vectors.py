@@ -6,7 +6,7 @@ from uavel.kernels import Array, kernel
 
 
 def length(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    return np.sqrt(np.vecdot(vectors, vectors))
 
 
 def direction_angles(vectors: Array) -> tuple[Array, Array]:

@@ -1,10 +1,12 @@
 """What an action means. It is three values from −1 to 1, and `heading` is where the task's frame points."""
 
+import math
+
 import numpy as np
 
 from uavel.hal.backend import COMMAND_SIZE, YAW_RATE, Platform, Readings
-from uavel.hal.vectors import turned, wrapped
-from uavel.kernels import Array
+from uavel.hal.vectors import turned
+from uavel.kernels import Array, kernel
 
 ACTION_SIZE = 3
 TURN_GAIN = 1.5  # 1/s
@@ -18,17 +20,31 @@ class Direct:
         self._platform = platform
 
     def commands(self, actions: Array, readings: Readings, heading: Array) -> Array:
-        commands = np.zeros((len(actions), COMMAND_SIZE))
-        commands[:, :YAW_RATE] = turned(actions.clip(-1, 1) * self._platform.command_limit, heading)
-        if self._platform.commands_velocity:
-            east, north = readings.velocity[:, 0], readings.velocity[:, 1]
-            urge = np.minimum(3 * np.hypot(east, north) / self._platform.max_speed, 1)
-            commands[:, YAW_RATE] = TURN_GAIN * urge * wrapped(np.arctan2(north, east) - readings.yaw)
-        return commands
+        platform = self._platform
+        urge = 3 / platform.max_speed * platform.commands_velocity
+        if actions.shape != (len(heading), ACTION_SIZE) or not math.isfinite(actions.sum()):  # a kernel checks neither
+            raise ValueError(f"actions must be finite, and of shape ({len(heading)}, {ACTION_SIZE})")
+        flight = (heading, readings.velocity, readings.yaw)
+        return _direct(np.ascontiguousarray(actions, float), *flight, platform.command_limit, urge)
 
     def actions(self, commands: Array, heading: Array) -> Array:
         in_frame = turned(commands[:, :YAW_RATE], -heading)
         return (in_frame / self._platform.command_limit).clip(-1, 1).astype(np.float32)
+
+
+@kernel
+def _direct(actions: Array, headings: Array, velocities: Array, yaws: Array, limit: float, urge: float) -> Array:
+    """The nose turns in full from a speed of 1 / `urge` on."""
+    commands = np.empty((len(actions), COMMAND_SIZE))
+    for drone in range(len(actions)):
+        command, cos, sin = commands[drone], math.cos(headings[drone]), math.sin(headings[drone])
+        for axis in range(ACTION_SIZE):
+            command[axis] = limit * min(max(actions[drone, axis], -1.0), 1.0)
+        command[0], command[1] = cos * command[0] - sin * command[1], sin * command[0] + cos * command[1]
+        east, north = velocities[drone, 0], velocities[drone, 1]
+        turn = (math.atan2(north, east) - yaws[drone] + math.pi) % (2 * math.pi) - math.pi
+        command[YAW_RATE] = TURN_GAIN * min(urge * math.sqrt(east * east + north * north), 1.0) * turn
+    return commands
 
 
 class Steered:

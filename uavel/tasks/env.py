@@ -10,7 +10,7 @@ import numpy as np
 from uavel.hal.backend import Backend, Goals, Readings
 from uavel.hal.course import Course
 from uavel.hal.vectors import length
-from uavel.kernels import Array
+from uavel.kernels import Array, kernel
 from uavel.storage import State
 from uavel.tasks.task import Task
 
@@ -95,17 +95,17 @@ class Env:
         return int(self._tally[drone, _NUMBER])
 
     def reset(self, mask: Array) -> None:
-        numbers = self.started + np.arange(np.count_nonzero(mask))
-        if not len(numbers):
+        if not (count := int(np.count_nonzero(mask))):
             return
-        self.started += len(numbers)
+        numbers = self.started + np.arange(count)
+        self.started += count
         seeds = np.zeros(self.drones, np.uint64)
         seeds[mask] = np.uint64(self._first_seed) + (numbers % 2**_EPISODE_BITS).astype(np.uint64)
         self.readings, self.goals = self.backend.reset(mask, seeds)
         self.active = self.active | mask
         self._tally[mask] = self._overrides[mask] = 0
         self._tally[mask, _NUMBER] = numbers
-        self._marks[mask], self._closest[mask] = self.readings.position[mask], self.readings.ranges[mask].min(axis=1)
+        self._marks[mask], self._closest[mask] = self.readings.position[mask], self.readings.nearest[mask]
         self.course.begin(mask, self.goals, self.readings.position)
         self.task.visits.begin(mask, self.readings.position)
         self.task.senses.begin(mask, self.readings)
@@ -122,15 +122,11 @@ class Env:
             self._overrides += self.guard(commands, before, self.goals, self.fresh, active)
         self.readings = after = self.backend.step(commands, active)
         tally, flown = self._tally, active & ~after.lost
-        elapsed = after.elapsed * flown
-        tally[:, _SECONDS] += elapsed
+        tally[:, _SECONDS] += after.elapsed * flown
         goals = self.course.now(self.goals, tally[:, _SECONDS])
         terms, arrived = self.task.judge(before, after, goals, self.task.visits.visit(flown, after.position))
-        tally[:, _STEPS] += flown
-        tally[:, _DISTANCE] += length(after.position - before.position) * flown
-        tally[:, _ALTITUDE] += (after.position[:, 2] - self.platform.bounds[0, 2]) * elapsed
-        tally[:, _TERMS:] += terms * flown[:, None]
-        np.minimum(self._closest, after.ranges.min(axis=1), out=self._closest)
+        _count(tally, flown, before.position, after.position, after.elapsed, terms, self.platform.bounds[0, 2])
+        np.minimum(self._closest, after.nearest, out=self._closest)
         self.task.senses.note(flown, after)
         if goals.course is not None:
             passed = self.course.pass_on(goals, tally[:, _SECONDS], after.position, flown)
@@ -203,3 +199,15 @@ class Env:
             cross_track=cross_track,
             overrides=int(self._overrides[drone]) if self.guard else None,
         )
+
+
+@kernel
+def _count(tally: Array, flown: Array, before: Array, after: Array, elapsed: Array, terms: Array, ground: float) -> None:
+    for drone in range(len(tally)):
+        if flown[drone]:
+            row, start, end = tally[drone], before[drone], after[drone]
+            row[_STEPS] += 1
+            row[_DISTANCE] += math.sqrt((end[0] - start[0]) ** 2 + (end[1] - start[1]) ** 2 + (end[2] - start[2]) ** 2)
+            row[_ALTITUDE] += (end[2] - ground) * elapsed[drone]
+            for term in range(terms.shape[1]):
+                row[_TERMS + term] += terms[drone, term]

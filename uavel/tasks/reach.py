@@ -1,11 +1,13 @@
 """The `reach` task: fly to a goal without touching anything."""
 
+import math
+
 import numpy as np
 
 from uavel.config.schema import Config
 from uavel.hal.backend import Goals, Readings
 from uavel.hal.vectors import direction_angles, length, turned, wrapped
-from uavel.kernels import Array
+from uavel.kernels import Array, kernel
 from uavel.tasks.task import Progress, Task
 
 
@@ -38,11 +40,17 @@ class Reach(Task):
                 length(readings.velocity) / platform.max_speed,
             )
             return [turned(to_goal, -heading) / platform.lidar_range * (0.5, 0.5, 5), np.array(flight).T]
-        distance = np.maximum(np.hypot(to_goal[:, :1], to_goal[:, 1:2]), 1e-6)
-        return [
-            turned(to_goal, -heading)[:, :2] / distance,
-            np.tanh(to_goal[:, 2:] / (2 * scale)),
-            np.tanh(distance / (2 * platform.lidar_range)),
-            scale / (scale + distance),
-            *self.motion(readings, heading),
-        ]
+        return [_goal_values(to_goal, heading, scale, platform.lidar_range), *self.motion(readings, heading)]
+
+
+@kernel
+def _goal_values(to_goal: Array, headings: Array, scale: float, reach: float) -> Array:
+    values = np.empty((len(to_goal), 5))
+    for drone in range(len(to_goal)):
+        x, y, z = to_goal[drone, 0], to_goal[drone, 1], to_goal[drone, 2]
+        cos, sin, row = math.cos(headings[drone]), math.sin(headings[drone]), values[drone]
+        distance = max(math.sqrt(x * x + y * y), 1e-6)
+        row[0], row[1] = (cos * x + sin * y) / distance, (cos * y - sin * x) / distance
+        row[2], row[3] = math.tanh(z / (2 * scale)), math.tanh(distance / (2 * reach))
+        row[4] = scale / (scale + distance)
+    return values

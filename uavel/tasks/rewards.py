@@ -1,5 +1,6 @@
 """The named reward terms. Each is unweighted; `task.reward` holds the weights."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -7,8 +8,7 @@ import numpy as np
 
 from uavel.config.task import TaskConfig
 from uavel.hal.backend import Platform, Readings
-from uavel.hal.vectors import direction_angles, length, wrapped
-from uavel.kernels import Array
+from uavel.kernels import Array, kernel
 
 
 class Move(NamedTuple):
@@ -26,30 +26,8 @@ class Move(NamedTuple):
 Term = Callable[[Move], Array | float]
 
 
-def _closeness(move: Move) -> Array:
-    return -np.square(np.maximum(1 - np.maximum(move.room, 0) / move.margin, 0))
-
-
-def _heading(move: Move) -> Array:
-    (yaw, pitch), (goal_yaw, goal_pitch) = (direction_angles(move.after.velocity), direction_angles(move.to_goal))
-    return -(np.abs(wrapped(yaw - goal_yaw)) + np.abs(pitch - goal_pitch)) / 8
-
-
-def _low(move: Move) -> Array:
-    ground, ceiling = move.platform.bounds[:, 2]
-    return (ceiling - move.after.position[:, 2]) / (ceiling - ground)
-
-
-_EVERY_STEP: dict[str, Term] = {
-    "progress": lambda move: move.gained / (move.platform.max_speed * move.platform.period),
-    "time": lambda move: -1.0,
-    "closeness": _closeness,
-    "heading": _heading,
-    "low": _low,
-    "openness": lambda move: move.after.ranges.sum(axis=1) / (move.after.ranges.shape[1] * move.platform.lidar_range),
-    "speed": lambda move: length(move.after.velocity) / move.platform.max_speed,
-}
-TERMS = ("arrival", "collision", *_EVERY_STEP)
+TERMS = ("arrival", "collision", "progress", "time", "closeness", "heading", "low", "openness", "speed")
+_ARRIVAL, _COLLISION, _PROGRESS, _TIME, _CLOSENESS, _HEADING, _LOW, _OPENNESS, _SPEED = range(len(TERMS))
 
 
 def term_names(task: TaskConfig) -> tuple[str, ...]:
@@ -58,12 +36,56 @@ def term_names(task: TaskConfig) -> tuple[str, ...]:
 
 def reward_terms(move: Move, arrived: Array, own: Sequence[Term] = ()) -> Array:
     """[drones, terms]. As in equation 15, a step that ends the flight earns its ending alone."""
-    terms, collided = np.empty((len(arrived), len(TERMS) + len(own)), np.float32), move.after.collided
-    for column, term in enumerate((*_EVERY_STEP.values(), *own), 2):
+    terms, after, platform = np.empty((len(arrived), len(TERMS) + len(own)), np.float32), move.after, move.platform
+    for column, term in enumerate(own, len(TERMS)):
         terms[:, column] = term(move)
-    terms[arrived | collided] = 0
-    terms[:, 0], terms[:, 1] = arrived, 0.0 - collided
+    flight = (after.position, after.velocity, after.ranges, move.to_goal, move.gained, move.room)
+    scales = (platform.bounds, platform.max_speed, platform.period, platform.lidar_range, move.margin)
+    _fill(terms, arrived, after.collided, *flight, *scales)
     return terms
+
+
+@kernel
+def _angle_between(one: Array, other: Array) -> float:
+    """Δyaw + Δpitch (equations 4 and 5)."""
+    level, other_level = math.sqrt(one[0] ** 2 + one[1] ** 2), math.sqrt(other[0] ** 2 + other[1] ** 2)
+    x, other_x = one[0] if level else 1.0, other[0] if other_level else 1.0  # straight up or at rest, yaw is 0
+    yaw = math.atan2(x * other[1] - one[1] * other_x, x * other_x + one[1] * other[1])
+    return abs(yaw) + abs(math.atan2(one[2], level) - math.atan2(other[2], other_level))
+
+
+@kernel
+def _fill(
+    terms: Array,
+    arrived: Array,
+    collided: Array,
+    positions: Array,
+    velocities: Array,
+    ranges: Array,
+    to_goal: Array,
+    gained: Array,
+    room: Array,
+    bounds: Array,
+    max_speed: float,
+    period: float,
+    reach: float,
+    margin: float,
+) -> None:
+    ground, ceiling = bounds[0, 2], bounds[1, 2]
+    for drone in range(len(terms)):
+        row, velocity, seen = terms[drone], velocities[drone], 0.0
+        for ray in range(ranges.shape[1]):
+            seen += ranges[drone, ray]
+        row[_PROGRESS] = gained[drone] / (max_speed * period)
+        row[_TIME] = -1.0
+        row[_CLOSENESS] = -(max(1 - max(room[drone], 0.0) / margin, 0.0) ** 2)
+        row[_HEADING] = -_angle_between(velocity, to_goal[drone]) / 8
+        row[_LOW] = (ceiling - positions[drone, 2]) / (ceiling - ground)
+        row[_OPENNESS] = seen / (ranges.shape[1] * reach)
+        row[_SPEED] = math.sqrt(velocity[0] ** 2 + velocity[1] ** 2 + velocity[2] ** 2) / max_speed
+        if arrived[drone] or collided[drone]:
+            row[:] = 0
+        row[_ARRIVAL], row[_COLLISION] = arrived[drone], -1.0 if collided[drone] else 0.0
 
 
 def reward_weights(task: TaskConfig) -> Array:

@@ -3,20 +3,23 @@
 import numpy as np
 
 from uavel.config.schema import Config
+from uavel.cores import spread
 from uavel.hal.backend import GRAVITY, Platform, Readings
 from uavel.hal.vectors import length, turned
 from uavel.kernels import Array, kernel
 from uavel.storage import State
 from uavel.tasks.corridors import corridor_count, corridor_directions, free_lengths
 from uavel.tasks.recall import SECTORS, Recall
+from uavel.tasks.sides import SIDES, pressures
 
 _SIZES = {"imu": 6, "gps": 3, "barometer": 1, "magnetometer": 3}
 _CHANNELS = {"depth": 1, "color": 3, "segmentation": 3}
+_NO_NEWS = (None, np.zeros(0, bool))
 
 
 def sensed_size(config: Config) -> int:
     task = config.task
-    lidar = corridor_count(task.corridors) if task.observation == "corridors" else config.lidar.rays
+    lidar = corridor_count(task.corridors) + len(SIDES) * task.has_sides if task.has_corridors else config.lidar.rays
     return sum((_SIZES | {"lidar": lidar}).get(name, 0) for name in task.inputs) + SECTORS * task.recalls
 
 
@@ -30,11 +33,15 @@ class Senses:
         self._config, self._platform = config.task, platform
         self._images, self._instruments = config.task.images, [name for name in _SIZES if name in config.task.inputs]
         self._corridors = corridor_directions(config.task.corridors)
+        self._lengths = np.zeros((platform.drones, corridor_count(config.task.corridors)), np.float32)
+        self._sides = np.zeros((platform.drones, len(SIDES)), np.float32)
+        self._news: tuple[Readings | None, Array] = _NO_NEWS  # the next readings to observe, and whose have changed
         self._ground = np.zeros(platform.drones)  # the barometer's altitude there
         self._recall = Recall(config, platform) if config.task.recalls else None
 
     def begin(self, mask: Array, readings: Readings) -> None:
         """A barometer is zeroed before each flight."""
+        self._news = (readings, mask)
         if "barometer" in self._instruments:
             height = readings.position[mask, 2] - self._platform.bounds[0, 2]
             self._ground[mask] = readings.sensors["barometer"][mask, 0] - height
@@ -43,11 +50,12 @@ class Senses:
 
     def note(self, mask: Array, readings: Readings) -> None:
         """Call it after each step, for those who flew it."""
+        self._news = (readings, mask)
         if self._recall:
             self._recall.note(mask, readings)
 
     def values(self, readings: Readings, heading: Array) -> list[Array]:
-        lidar = [self._lidar(readings, heading)] if "lidar" in self._config.inputs else []
+        lidar = self._lidar(readings, heading) if "lidar" in self._config.inputs else []
         recalled = [self._closeness(self._recall.distances(readings))] if self._recall else []
         return (
             lidar + recalled + [self._instrument(name, readings.sensors[name], heading) for name in self._instruments]
@@ -60,11 +68,9 @@ class Senses:
         return np.concatenate(parts, axis=3) if len(parts) > 1 else next(iter(parts), None)
 
     def free_lengths(self, readings: Readings, heading: Array, directions: Array) -> Array:
-        platform = self._platform
-        scan = (readings.ranges, platform.rays, readings.rotation, readings.velocity)
-        return free_lengths(
-            *scan, heading, directions, platform.lidar_range, platform.radius + self._config.margin / 10
-        )
+        lengths = np.empty((len(heading), directions.shape[1] + 1), np.float32)
+        self._measure(np.arange(len(heading)), readings, heading, directions, lengths)
+        return lengths
 
     def state(self) -> State:
         return {"ground": self._ground.copy()} | ({"recalled": self._recall.points.copy()} if self._recall else {})
@@ -74,13 +80,25 @@ class Senses:
         if self._recall:
             self._recall.points[:] = state["recalled"]
 
-    def _lidar(self, readings: Readings, heading: Array) -> Array:
-        config = self._config
+    def _lidar(self, readings: Readings, heading: Array) -> list[Array]:
+        config, platform = self._config, self._platform
         if config.observation == "paper":
-            return readings.ranges / self._platform.lidar_range
-        if config.observation == "corridors":
-            return config.scale / (config.scale + self.free_lengths(readings, heading, self._corridors))
-        return self._closeness(readings.ranges)
+            return [readings.ranges / platform.lidar_range]
+        if not config.has_corridors:
+            return [self._closeness(readings.ranges)]
+        (noted, changed), self._news = self._news, _NO_NEWS
+        drones = changed.nonzero()[0] if noted is readings else np.arange(len(heading))
+        self._measure(drones, readings, heading, self._corridors, self._lengths)
+        if config.has_sides:
+            scan = (readings.ranges, platform.rays, readings.rotation, heading)
+            pressures(drones, *scan, platform.radius, 2 * config.margin, self._sides)
+        return [config.scale / (config.scale + self._lengths), *[self._sides] * config.has_sides]
+
+    def _measure(self, drones: Array, readings: Readings, heading: Array, directions: Array, lengths: Array) -> None:
+        platform = self._platform
+        scan = (readings.ranges, platform.rays, readings.rotation, readings.velocity, heading, directions)
+        sizes = (platform.lidar_range, platform.radius + self._config.margin / 10)
+        spread(lambda part: free_lengths(part, *scan, *sizes, lengths), drones, 5e-9 * platform.rays.shape[1])
 
     def _closeness(self, distances: Array) -> Array:
         return self._config.scale / (self._config.scale + np.maximum(distances - self._platform.radius, 0))

@@ -35,7 +35,7 @@ def policy_spec(config: Config) -> dict[str, Any]:
     keys += ["task.scale"] * (task.observation != "paper" or len(task.inputs) > 1)
     if "lidar" in task.inputs:
         keys += ["task.observation", "lidar.range", "lidar.azimuths", "lidar.fov_deg", "lidar.channels"]
-        keys += ["lidar.elevation_deg"] + ["task.corridors", "task.margin"] * (task.observation == "corridors")
+        keys += ["lidar.elevation_deg"] + ["task.corridors", "task.margin"] * task.has_corridors
     if task.images:
         keys += [f"camera.{key}" for key in type(config.camera).model_fields]
     keys += ["task.memory"] * ("depth" in task.inputs) + ["task.margin"] * task.recalls

@@ -2,6 +2,7 @@
 
 import abc
 import dataclasses
+import math
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -10,8 +11,7 @@ from uavel.config.plugins import load_plugin
 from uavel.config.schema import Config
 from uavel.hal.backend import Goals, Platform, Readings
 from uavel.hal.platform import limited
-from uavel.hal.vectors import turned
-from uavel.kernels import Array
+from uavel.kernels import Array, kernel
 from uavel.tasks.controls import ACTION_SIZE, Direct, Steered
 from uavel.tasks.rewards import Move, reward_terms, term_names
 from uavel.tasks.senses import Senses
@@ -69,7 +69,7 @@ class Task(abc.ABC):
 
     def room(self, readings: Readings) -> Array:
         """Between the hull and the nearest hit."""
-        return readings.ranges.min(axis=1) - self.platform.radius
+        return readings.nearest - self.platform.radius
 
     def observe(self, readings: Readings, goals: Goals) -> Array:
         """[drones, observation size] float32, each value about ±1. docs/algorithms.md lists them."""
@@ -87,11 +87,22 @@ class Task(abc.ABC):
 
     def motion(self, readings: Readings, heading: Array) -> list[Array]:
         """Five values: the velocity, and the tilt."""
-        velocity = turned(readings.velocity, -heading) / self.platform.max_speed
-        return [velocity, 2 * turned(readings.rotation[:, :, 2], -heading)[:, :2]]
+        return [_motion(readings.velocity, readings.rotation, heading, self.platform.max_speed)]
 
     def _frame_heading(self, readings: Readings, goals: Goals) -> Array:
         if self._frame == "goal":
             to_goal = goals.position - readings.position
             return np.arctan2(to_goal[:, 1], to_goal[:, 0])
         return readings.yaw if self._frame == "body" else np.zeros(len(goals.radius))
+
+
+@kernel
+def _motion(velocities: Array, rotations: Array, headings: Array, max_speed: float) -> Array:
+    values = np.empty((len(headings), 5))
+    for drone in range(len(headings)):
+        cos, sin, row = math.cos(headings[drone]), math.sin(headings[drone]), values[drone]
+        x, y, z = velocities[drone, 0] / max_speed, velocities[drone, 1] / max_speed, velocities[drone, 2] / max_speed
+        row[0], row[1], row[2] = cos * x + sin * y, cos * y - sin * x, z
+        x, y = 2 * rotations[drone, 0, 2], 2 * rotations[drone, 1, 2]
+        row[3], row[4] = cos * x + sin * y, cos * y - sin * x
+    return values

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from uavel.cores import spread
 from uavel.kernels import Array
 from uavel.world import connectivity, depth, queries, tiles
 from uavel.world.grid import NO_GRID, Grid
@@ -22,7 +23,7 @@ class Geometry:
         self._tiling = tiles.tiling_for(bounds, capacity)
         self._shapes = np.zeros((slots, capacity, WIDTH))
         self._starts = np.zeros((slots, self._tiling[3] * self._tiling[4] + 2), np.int64)
-        grid = grid or NO_GRID
+        self._ray_seconds, grid = 4e-8 if grid else 1e-8, grid or NO_GRID
         self._solids = (
             bounds if walls is None else walls,
             self._shapes,
@@ -58,7 +59,10 @@ class Geometry:
         ranges: Array,
         moving: Moving = STILL,
     ) -> None:
-        queries.cast(self._solids, *moving, slots, drones, origins, rotations, rays, reach, ranges)
+        def work(part: Array) -> None:
+            queries.cast(self._solids, *moving, slots, part, origins, rotations, rays, reach, ranges)
+
+        spread(work, drones, self._ray_seconds * rays.shape[1])
 
     def photograph(
         self,
@@ -71,7 +75,10 @@ class Geometry:
         depths: Array,
         moving: Moving = STILL,
     ) -> None:
-        depth.photograph(self._solids, *moving, slots, drones, origins, rotations, rays, focal, depths)
+        def work(part: Array) -> None:
+            depth.photograph(self._solids, *moving, slots, part, origins, rotations, rays, focal, depths)
+
+        spread(work, drones, self._ray_seconds * rays.shape[1])
 
     def is_free(self, slot: int, start: Array, end: Array, radius: float) -> bool:
         return connectivity.is_free(self._solids, slot, start, end, float(radius))

@@ -15,6 +15,9 @@ from uavel.kernels import Array, kernel
 Pose = tuple[float, float, float, float, float, float]  # x₀, y₀, cos yaw, sin yaw, cell size, top
 MAX_CELLS = 64_000_000
 
+_WALKERS = 256  # rays that walk together
+_ALONG, _END, _STEP, _PER_STEP = 0, 1, 2, 5  # rows for each: m so far, m at most, cells in a metre, and 1 over that
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -137,17 +140,40 @@ def grid_distance(cells: Array, pose: Pose, x: float, y: float, z: float, cap: f
 
 
 @kernel
-def _within(along: float, end: float, place: float, step: float, low: float, high: float) -> tuple[float, float]:
+def _within(along: float, end: float, place: float, per_step: float, low: float, high: float) -> tuple[float, float]:
     """Narrows a stretch of a ray to where one of its coordinates is between two values."""
-    one, other = (low - place) / step, (high - place) / step
+    one, other = (low - place) * per_step, (high - place) * per_step
     return max(along, min(one, other)), min(end, max(one, other))
 
 
 @kernel
-def _ahead(place: float, step: float, empty: np.int64) -> float:
-    """Cells to the edge of the empty cube around a place."""
-    index = int(place)
-    return float(index + empty - place if step > 0 else place - (index + 1 - empty)) + 1e-9
+def _leaving(place: float, step: float, per_step: float, index: np.int64, empty: float) -> float:
+    """How far along a ray it leaves the empty cube around a cell, on one axis."""
+    return (index + 0.5 + math.copysign(empty - 0.5 + 1e-7, step) - place) * per_step
+
+
+@kernel
+def _walk(cells: Array, u: float, v: float, w: float, walks: Array, going: Array) -> None:
+    """The rays leap in turn, and nothing here branches on one, so the processor overlaps many of them."""
+    (layers, rows, columns), flat, count = cells.shape, cells.ravel(), np.uint64(len(going))
+    while count:
+        still = np.uint64(0)
+        for turn in range(count):
+            ray = going[turn]
+            along, du, dv, dw = walks[_ALONG, ray], walks[_STEP, ray], walks[_STEP + 1, ray], walks[_STEP + 2, ray]
+            column, row, layer = np.int64(u + du * along), np.int64(v + dv * along), np.int64(0)
+            if layers > 1:
+                layer = np.int64(w + dw * along)
+            empty = float(flat[min(np.uint64((layer * rows + row) * columns + column), np.uint64(len(flat) - 1))])
+            ahead = min(
+                _leaving(u, du, walks[_PER_STEP, ray], column, empty),
+                _leaving(v, dv, walks[_PER_STEP + 1, ray], row, empty),
+            )
+            if layers > 1:
+                ahead = min(ahead, _leaving(w, dw, walks[_PER_STEP + 2, ray], layer, empty))
+            walks[_ALONG, ray], going[still] = max(ahead, along * (1 + 1e-12)) if empty else along, ray
+            still += np.uint64((empty > 0) & (ahead < walks[_END, ray]))
+        count = still
 
 
 @kernel
@@ -155,21 +181,28 @@ def shorten_rays_on_grid(cells: Array, pose: Pose, x: float, y: float, z: float,
     """Cuts every ray from (x, y, z) short where it enters a solid cell."""
     (layers, rows, columns), (_, _, cos, sin, size, _) = cells.shape, pose
     u, v, w = _to_cells(cells, pose, x, y, z)
-    nudge = 1e-6 * size
-    for ray in range(len(ranges)):
-        du = (cos * rays[0, ray] + sin * rays[1, ray]) / size
-        dv, dw = (cos * rays[1, ray] - sin * rays[0, ray]) / size, rays[2, ray] / size
-        per_du, per_dv, per_dw = 1 / max(abs(du), 1e-12), 1 / max(abs(dv), 1e-12), 1 / abs(dw)
-        along, end = _within(0.0, np.float64(ranges[ray]), w, dw, -1e18 if layers == 1 else 1e-7, layers - 1e-7)
-        if layers > 1:
-            along, end = _within(along, end, u, math.copysign(1 / per_du, du), 1e-7, columns - 1e-7)
-            along, end = _within(along, end, v, math.copysign(1 / per_dv, dv), 1e-7, rows - 1e-7)
-        while along < end:
-            here_u, here_v, here_w = u + du * along, v + dv * along, w + dw * along if layers > 1 else 0.0
-            is_inside = 0 <= here_u < columns and 0 <= here_v < rows and here_w < layers
-            empty = np.int64(cells[int(here_w), int(here_v), int(here_u)]) if is_inside else np.int64(0)
-            if empty == 0:
-                ranges[ray] = along
-                break
-            leap = min(_ahead(here_u, du, empty) * per_du, _ahead(here_v, dv, empty) * per_dv)
-            along += (min(leap, _ahead(here_w, dw, empty) * per_dw) if layers > 1 else leap) + nudge
+    walks, going = np.empty((8, _WALKERS)), np.empty(_WALKERS, np.uint32)
+    for first in range(0, len(ranges), _WALKERS):
+        own, count = ranges[first : first + _WALKERS], 0
+        east, north, up = rays[0, first:], rays[1, first:], rays[2, first:]
+        for ray in range(len(own)):
+            du, dv = (cos * east[ray] + sin * north[ray]) / size, (cos * north[ray] - sin * east[ray]) / size
+            du, dv, dw = du if abs(du) > 1e-12 else 1e-12, dv if abs(dv) > 1e-12 else 1e-12, up[ray] / size
+            walks[_STEP, ray], walks[_STEP + 1, ray], walks[_STEP + 2, ray] = du, dv, dw
+        for axis in range(3):
+            for ray in range(len(own)):
+                walks[_PER_STEP + axis, ray] = 1 / walks[_STEP + axis, ray]
+        for ray in range(len(own)):
+            low = -1e18 if layers == 1 else 1e-6
+            along, end = _within(0.0, np.float64(own[ray]), w, walks[_PER_STEP + 2, ray], low, layers - 1e-6)
+            if layers > 1:
+                along, end = _within(along, end, u, walks[_PER_STEP, ray], 1e-6, columns - 1e-6)
+                along, end = _within(along, end, v, walks[_PER_STEP + 1, ray], 1e-6, rows - 1e-6)
+            walks[_ALONG, ray], walks[_END, ray] = along, end
+        for ray in range(len(own)):
+            along, going[count] = walks[_ALONG, ray], ray
+            here_u, here_v = u + walks[_STEP, ray] * along, v + walks[_STEP + 1, ray] * along
+            count += (along < walks[_END, ray]) & (0 <= here_u < columns) & (0 <= here_v < rows)
+        _walk(cells, u, v, w, walks, going[:count])
+        for ray in range(len(own)):
+            own[ray] = walks[_ALONG, ray] if walks[_ALONG, ray] < walks[_END, ray] else own[ray]

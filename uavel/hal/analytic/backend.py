@@ -65,7 +65,7 @@ class AnalyticBackend:
         return self._at_rest()
 
     def step(self, commands: Array, active: Array) -> Readings:
-        platform, drones = self.platform, np.flatnonzero(active)
+        platform, drones = self.platform, active.nonzero()[0]
         commands = limited(commands, platform)
         self._paths[:, 0], velocities = self._bodies[:, body.POSITION], self._bodies[:, body.VELOCITY].copy()
         if self._weather.gusts:

@@ -20,11 +20,14 @@ Vector = tuple[float, float, float]
 
 
 @kernel
-def axes(roll: float, pitch: float, yaw: float) -> tuple[Vector, Vector, Vector]:
-    """The drone's forward, left and up directions in the world."""
-    sr, cr = math.sin(roll), math.cos(roll)
-    sp, cp = math.sin(pitch), math.cos(pitch)
-    sy, cy = math.sin(yaw), math.cos(yaw)
+def phase(angle: float) -> complex:
+    return complex(math.cos(angle), math.sin(angle))
+
+
+@kernel
+def axes(roll: complex, pitch: complex, yaw: complex) -> tuple[Vector, Vector, Vector]:
+    """The drone's forward, left and up directions in the world, from the phase of each angle."""
+    cr, sr, cp, sp, cy, sy = roll.real, roll.imag, pitch.real, pitch.imag, yaw.real, yaw.imag
     return (
         (cy * cp, sy * cp, -sp),
         (cy * sp * sr - sy * cr, sy * sp * sr + cy * cr, cp * sr),
@@ -35,7 +38,7 @@ def axes(roll: float, pitch: float, yaw: float) -> tuple[Vector, Vector, Vector]
 @kernel
 def fill_rotations(bodies: Array, drones: Array, rotations: Array) -> None:
     for drone in drones:
-        forward, left, up = axes(bodies[drone, ROLL], bodies[drone, PITCH], bodies[drone, YAW])
+        forward, left, up = axes(phase(bodies[drone, ROLL]), phase(bodies[drone, PITCH]), phase(bodies[drone, YAW]))
         for axis in range(3):
             rotations[drone, axis, 0], rotations[drone, axis, 1] = forward[axis], left[axis]
             rotations[drone, axis, 2] = up[axis]

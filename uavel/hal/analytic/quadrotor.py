@@ -8,6 +8,8 @@ into a move; and it raises all four motors when one would go below zero, so it c
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from uavel.hal.analytic.body import (
     CLIMB_INTEGRAL,
     DRAG,
@@ -31,6 +33,7 @@ from uavel.hal.analytic.body import (
     Y,
     Z,
     axes,
+    phase,
 )
 from uavel.kernels import Array, kernel
 
@@ -81,8 +84,20 @@ def _motors(throttle: float, roll: float, pitch: float, yaw: float) -> tuple[flo
 
 
 @kernel
-def _advance(body: Array, traits: Array, command: Array, fit: Fit, step: float) -> None:
-    forward, left, up = axes(body[ROLL], body[PITCH], body[YAW])
+def _turn(body: Array, phases: Array, axis: int, change: float) -> None:
+    """A step turns so little that a short series is as good as a sine and a cosine, and far cheaper."""
+    square = change * change
+    body[ROLL + axis] += change
+    if square < 0.01:
+        cos = 1 - square * (1 / 2 - square * (1 / 24 - square * (1 / 720)))
+        phases[axis] *= complex(cos, change * (1 - square * (1 / 6 - square * (1 / 120))))
+    else:
+        phases[axis] = phase(body[ROLL + axis])
+
+
+@kernel
+def _advance(body: Array, phases: Array, traits: Array, command: tuple[float, ...], fit: Fit, step: float) -> None:
+    forward, left, up = axes(phases[0], phases[1], phases[2])
     vx, vy, vz = body[VX], body[VY], body[VZ]
     p, q, r = body[ROLL_RATE], body[PITCH_RATE], body[YAW_RATE]
 
@@ -120,9 +135,9 @@ def _advance(body: Array, traits: Array, command: Array, fit: Fit, step: float) 
     p, q, r = body[ROLL_RATE], body[PITCH_RATE], body[YAW_RATE]
     per_level = 1 / math.sqrt(left[2] ** 2 + up[2] ** 2)  # 1 / cos(pitch)
     turn = (q * left[2] + r * up[2]) * per_level**2
-    body[ROLL] += step * (p - turn * forward[2])
-    body[PITCH] += step * (q * up[2] - r * left[2]) * per_level
-    body[YAW] += step * turn
+    _turn(body, phases, 0, step * (p - turn * forward[2]))
+    _turn(body, phases, 1, step * (q * up[2] - r * left[2]) * per_level)
+    _turn(body, phases, 2, step * turn)
 
 
 @kernel
@@ -133,9 +148,17 @@ def fly_quadrotors(
     legs = paths.shape[1] - 1
     steps = math.ceil(period / legs / STEP - 1e-9)
     step = period / (legs * steps)
-    for tick in range(legs * steps):
-        for drone in drones:  # innermost, so that the processor overlaps the drones' long chains of arithmetic
-            late = (tick + 0.5) * step < traits[drone, LATENCY]
-            _advance(bodies[drone], traits[drone], held[drone] if late else commands[drone], fit, step)
+    phases = np.empty((len(bodies), 3), np.complex128)
+    for drone in drones:
+        for axis in range(3):
+            phases[drone, axis] = phase(bodies[drone, ROLL + axis])
+    for leg in range(legs):
+        for tick in range(leg * steps, (leg + 1) * steps):
+            for drone in drones:  # innermost, so that the processor overlaps the drones' long chains of arithmetic
+                late = (tick + 0.5) * step < traits[drone, LATENCY]
+                source = held if late else commands
+                command = (source[drone, 0], source[drone, 1], source[drone, 2], source[drone, 3])
+                _advance(bodies[drone], phases[drone], traits[drone], command, fit, step)
+        for drone in drones:
             for axis in range(3):
-                paths[drone, tick // steps + 1, axis] = bodies[drone, X + axis]
+                paths[drone, leg + 1, axis] = bodies[drone, X + axis]
