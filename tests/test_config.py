@@ -1,4 +1,5 @@
 import ast
+import os
 import re
 
 import pytest
@@ -76,6 +77,11 @@ def test_a_file_as_people_type_it_reads_like_a_clean_one(write, typed):
         ("a: " + "[" * 10_000, r"nest(ed|ing)"),
         ("a: " + "[" * 30 + "]" * 30, r"nested more than 20"),
         ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), r"500,000 values"),
+        ("a: &a " + "[" * 15 + "]" * 15 + "\nb: " + "[" * 15 + "*a" + "]" * 15, r"line 2: nested more than 20"),
+        ("a: &a " + "x" * 2**20 + "\nb: [" + "*a, " * 9 + "]", r"line 2: aliases repeat more than 8 MB"),
+        ("agent: {<<: 3}", r"line 1: agent.<<: only `key: value` pairs"),
+        ("task: {inputs: [" + "x," * 10_001 + "]}", r"task.inputs: should have at most 10,000 items"),
+        ("agent: {pool_size: " + "9" * 400 + "}", r"agent.pool_size: should be at most 1e\+18"),
         (b"#" * (MAX_BYTES + 1), r"larger than 8 MB"),
     ],
     ids=lambda value: repr(value[:24]),
@@ -84,6 +90,18 @@ def test_a_fault_is_named_with_its_file_line_and_fix(write, text, expected):
     message = refusal(write("mine.yaml", text))
     assert "mine.yaml" in message
     assert re.search(expected, message), message
+
+
+def test_merged_keys_give_way_to_stated_and_to_earlier_ones(write):
+    text = "options: {a: &a {gamma: 0.5, n_step: 2}, b: &b {gamma: 0.6, noise: 0.7}}\nagent: {<<: [*a, *b], n_step: 3}"
+    agent = load_config(write("mine.yaml", text)).agent
+    assert (agent.gamma, agent.noise, agent.n_step) == (0.5, 0.7, 3)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows guesses any user's home")
+@pytest.mark.parametrize("key", ["output", "environment", "starts", "agent.recordings", "task.type"])
+def test_a_path_in_nobodys_home_is_refused(key):
+    assert "Put a / after the ~" in refusal("config", [f"{key}=~mistyped/a.py:B"])
 
 
 def test_overrides_reach_nested_keys_and_keep_their_neighbours():

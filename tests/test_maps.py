@@ -25,7 +25,7 @@ from uavel.world import shapes
 from uavel.world.geometry import Geometry
 from uavel.world.grid import Grid
 from uavel.world.maps.binvox import read_binvox
-from uavel.world.maps.mesh import voxelised
+from uavel.world.maps.mesh import read_triangles, voxelised
 
 seeds = st.integers(0, 2**32)
 needs_trimesh = pytest.mark.skipif(not importlib.util.find_spec("trimesh"), reason="needs the meshes extra")
@@ -136,6 +136,24 @@ def test_a_mesh_stands_as_it_was_modelled(write, name, scale, overrides):
     assert env.readings.ranges.min() > 0.35 and env.readings.sensors["depth"].max() < 15
 
 
+@needs_trimesh
+def test_every_copy_of_a_part_is_placed_and_counts_toward_the_limit(write, monkeypatch):
+    import trimesh
+
+    scene = trimesh.Scene()
+    scene.add_geometry(trimesh.creation.box(), geom_name="box")
+    scene.graph.update(
+        "copy", geometry="box", matrix=trimesh.transformations.rotation_matrix(np.pi / 2, (0, 0, 1), (9, 0, 0))
+    )
+    path = write("m.glb", scene.export(file_type="glb"))
+    np.testing.assert_allclose(
+        sorted(read_triangles(path).reshape(2, -1, 3).mean(axis=1).round(6).tolist()), [[0, 0, 0], [9, -9, 0]]
+    )
+    monkeypatch.setattr("uavel.world.maps.mesh.MAX_TRIANGLES", 23)
+    with pytest.raises(InputError, match="24 triangles"):
+        room_at(path, [])
+
+
 def plan_image(mode="L"):
     image, buffer = Image.new("L", (100, 60), 255), io.BytesIO()
     image.paste(0, (70, 0, 80, 20))
@@ -169,6 +187,8 @@ def test_a_world_file_places_a_map_and_adds_to_it(write):
         ("a.binvox", binvox("dim 2 2 2\nscale 4", [1] * 8), "every voxel is solid"),
         ("a.binvox", binvox("dim 2 2 2\nscale 1", [0] * 8), r"would be 1 m long\. Set map\.units"),
         pytest.param("a.obj", b"v 0 0 0\nv 9e3 0 0\nv 0 1 0\nf 1 2 3", r"Set map\.units", marks=needs_trimesh),
+        ("a.binvox", binvox("dim 2 2 2\ntranslate 1e9 0 0\nscale 4", [0] * 8), "over 10,000 km"),
+        pytest.param("a.obj", b"v -1e308 0 0\nv 1e308 0 0\nv 0 1 0\nf 1 2 3", "not finite", marks=needs_trimesh),
         pytest.param("a.stl", b"\0" * 99, "cannot be used as a map", marks=needs_trimesh),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

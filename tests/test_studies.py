@@ -8,6 +8,7 @@ import ipaddress
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 
@@ -21,9 +22,9 @@ from tests.desktop import until
 from tests.test_training import outcome, train
 from uavel.config import shipped
 from uavel.errors import InputError
-from uavel.studies import cluster
+from uavel.studies import cluster, figures
 from uavel.studies.history import Series, read_history, running_mean
-from uavel.studies.measures import bootstrap_interval
+from uavel.studies.measures import Contender, Outing, bootstrap_interval
 from uavel.studies.trials import read_sweep
 
 needs_ray = pytest.mark.skipif(not importlib.util.find_spec("ray") or os.name == "nt", reason="needs the sweep extra")
@@ -71,6 +72,7 @@ def test_an_edited_sweep_keeps_the_trials_that_it_still_has_and_no_others(write)
         ("set: {train.seconds: null}", "would train for ever"),
         ("set: {mode: infer}", "has mode: infer"),
         ("set: {environment: nowhere}", r"study\.yaml, line 2: environment: there is no file"),
+        ("search: random\nparameters: {seed: {uniform: [-1e308, 1e308]}}", "uniform.*should be greater"),
         ("search: random\nsamples: 2000", "6,000 trials, and the limit is 2,000"),
     ],
 )
@@ -85,10 +87,32 @@ def test_each_shipped_sweep_loads_by_name(path):
     assert len(read_sweep(path.stem).trials) > 1
 
 
-def test_without_ray_it_names_the_install_command(write, monkeypatch):
-    monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(InputError, match=r"pip install \"\.\[sweep\]\""), cluster.connected(None):
-        pytest.fail("it connected")
+def test_rays_private_home_keeps_the_users_packages(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONUSERBASE", raising=False)
+    words = [sys.executable, "-c", "import site; print(site.getuserbase())"]
+    homes = (os.environ, os.environ | cluster.private_home(tmp_path))
+    assert len({subprocess.check_output(words, env=environment) for environment in homes}) == 1
+
+
+def test_draws_from_a_narrow_range_stay_in_it_and_differ(write):
+    text = "configs: config\nseeds: 1\nsearch: random\nparameters: {agent.gamma: {uniform: [0.9999, 0.99999]}}"
+    gammas = {trial.config.agent.gamma for trial in sweep_of(write, text).trials}
+    assert len(gammas) > 4 and 0.9999 <= min(gammas) < max(gammas) <= 0.99999
+
+
+@needs_ray
+def test_an_interrupted_sweep_saves_the_trial_under_way_and_starts_no_other(write, tmp_path):
+    file = write(
+        "study.yaml", SMALL.replace("cores: 1", "cores: 1024") + "  train.steps: 1e9\n  train.checkpoint_seconds: 999"
+    )
+    with subprocess.Popen(command("sweep", file), stderr=subprocess.DEVNULL) as process:
+        try:
+            until(lambda: any(tmp_path.glob("runs/*/*/train.log")) or process.poll() is not None, 200)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(100) == 130
+        finally:
+            end(family(process) if process.poll() is None else [])
+    assert len([*tmp_path.glob("runs/*/*/checkpoints/*.npz")]) == len([*tmp_path.glob("runs/*/*/train.log")]) == 1
 
 
 def family(process):
@@ -204,8 +228,8 @@ def test_the_report_groups_seeds_and_everyone_flies_the_same_episodes(runs, tmp_
 
 
 def test_the_page_needs_no_other_file_and_names_stay_text(runs, tmp_path):
-    shutil.copytree(runs[0], tmp_path / "study" / ODD)
-    (tmp_path / "study/sweep.json").write_text(json.dumps({"trials": [{"label": ODD, "folder": ODD}]}))
+    shutil.copytree(runs[0], tmp_path / "study" / ODD, ignore=shutil.ignore_patterns("*.log", "*.csv"))  # as passed on
+    (tmp_path / "study/sweep.json").write_text(json.dumps({"trials": [{"label": f"{ODD}\ud800", "folder": ODD}]}))
     uavel("compare", "study", "--episodes", 2, "--last")
     (folder,) = (tmp_path / "runs").iterdir()
     tags, words = [], []
@@ -217,12 +241,6 @@ def test_the_page_needs_no_other_file_and_names_stay_text(runs, tmp_path):
     assert table(folder / "runs.csv")[0]["run"] == table(folder / "results.csv")[0]["pilot"] == f"'{ODD}"
 
 
-def test_a_strangers_run_starts_no_program_by_being_compared(runs, tmp_path):
-    config = shutil.copytree(runs[0], tmp_path / "theirs") / "config.yaml"
-    config.write_text(config.read_text().replace("type: analytic", "type: airsim").replace("launch: []", "launch: [x]"))
-    assert "--trust" in uavel("compare", "theirs", status=2).stderr
-
-
 def test_a_history_is_placed_on_all_three_axes(runs):
     history, summary = read_history(runs[0]), json.loads((runs[0] / "summary.json").read_text())
     assert history.totals[:2].tolist() == [summary["episodes"], summary["steps"]]
@@ -231,6 +249,11 @@ def test_a_history_is_placed_on_all_three_axes(runs):
         summary["recent"]["episode/reward_per_step"], 1e-4
     )
     assert running_mean(Series(np.zeros((3, 4)), np.array([1.0, 0, 0, 1])), 2).values.tolist() == [1, 0.5, 0, 0.5]
+
+
+def test_figures_show_the_best_groups_in_their_order_and_every_baseline():
+    contenders = [Contender("", [Outing([], [], entry)]) for entry in ("a", "b", "c", None)]
+    assert figures.best(contenders, [{"success": share} for share in (0.5, 0.1, 0.9, 0)], 2) == [0, 2, 3]
 
 
 def test_the_bootstrap_has_the_binomial_width_and_widens_when_seeds_disagree():

@@ -110,6 +110,7 @@ def test_scattered_obstacles_keep_clear_of_a_stated_start(write):
         (BOX + "scatter: [{shape: box, count: 1e9, width: 1}]", "less than or equal to 100000"),
         ("map: {file: nowhere.yaml}", "line 1: map.file: there is no file"),
         (ROS.format("pgm", "0, 0, 0", 0, 0.2, "trinary"), "line 1: image: cannot read"),
+        (ROS.format("pgm", "0, 0, 0", 1, 0.2, "raw"), "line 4: negate: ROS 1 inverts"),
         ("image: map.pgm", "resolution: missing"),
     ],
 )
@@ -145,6 +146,7 @@ def test_a_ros_map_lies_where_its_origin_and_yaw_put_it(write, suffix, origin):
     [
         ({}, [0, 1, 1, 1]),
         ({"free": 0.25}, [0, 0, 1, 1]),
+        ({"free": 1 / 255}, [0, 1, 1, 1]),
         ({"negate": 1}, [1, 1, 1, 0]),
         ({"negate": "true"}, [1, 1, 1, 0]),
         ({"mode": "Scale", "free": 0.25}, [0, 0, 1, 1]),
@@ -156,14 +158,21 @@ def test_thresholds_negate_and_mode_decide_what_is_free(write, settings, expecte
 
 
 def test_colour_depth_and_transparency_read_as_in_map_server(write):
-    rgba = np.uint8([[[255, 255, 255, 255], [255, 255, 255, 200], [255, 255, 255, 0], [255, 0, 255, 255]]])
-    assert solid_pixels(write, rgba, "png").tolist() == [[0, 0, 1, 1]]
-    assert solid_pixels(write, rgba, "png", mode="scale").tolist() == [[0, 1, 1, 1]]
+    colours = [
+        (255, 255, 255, 255),
+        (255, 255, 255, 200),
+        (205, 205, 205, 255),
+        (255, 255, 0, 255),
+        (255, 150, 255, 255),
+    ]
+    for mode in ("trinary", "scale"):  # yellow is free only in Nav2, and pink only in ROS 1
+        assert solid_pixels(write, np.uint8([colours]), "png", free=0.19, mode=mode).tolist() == [[0, 1, 1, 1, 1]]
     assert solid_pixels(write, np.uint16([[65535, 30000, 200]]), "pgm").tolist() == [[0, 1, 1]]
 
 
-def test_an_image_past_the_limit_is_refused_from_its_header(write):
-    write("map.pgm", b"P5 9000 9000 255 ")
+@pytest.mark.parametrize("side", [9000, 99_000])
+def test_an_image_past_the_limit_is_refused_from_its_header(write, side):
+    write("map.pgm", f"P5 {side} {side} 255 ")
     with pytest.raises(InputError, match="64,000,000 pixels"):
         load_world(write("map.yaml", ROS.format("pgm", "0, 0, 0", 0, 0.2, "trinary")))
 

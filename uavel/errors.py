@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+EXTRAS = {"export": "tf2onnx>=1.17", "meshes": "trimesh>=4.6", "sweep": "ray[tune]>=2.50"}  # as in pyproject.toml
+
 
 class InputError(Exception):
     """Something the user gave us is wrong. The message names the file, the key and the fix."""
@@ -18,6 +20,14 @@ class SimulatorError(RunError):
 
 class StoppedError(Exception):
     """The user asked to stop during a long wait."""
+
+
+def missing_extra(extra: str, purpose: str) -> InputError:
+    """Naming the package works from a clone, a wheel and a git URL alike."""
+    return InputError(
+        f'{purpose} needs the `{extra}` extra. Run `pip install "{EXTRAS[extra]}"`, '
+        f"or in a clone `uv sync --inexact --extra {extra}`."
+    )
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

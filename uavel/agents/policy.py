@@ -1,8 +1,10 @@
 """A trained network as plain arrays, with what its inputs and outputs mean. Flying one needs no TensorFlow."""
 
 import itertools
+import json
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from uavel.kernels import Array
 from uavel.storage import DamagedFileError, State, load_state, save_state
 
 FORMAT = 2
+MAX_WIDTH = 16_384  # of a stored layer: a small file must not make a large batch of values
+_MOST_GAIN = 1e35  # from inputs of about 1 to any value, which leaves room in a float32
 _FORMAT_1_SPEC = {"task.inputs": ["lidar"], "task.action": "direct"}  # it had no such keys, and no other choice
 
 Layers = list[tuple[Array, Array]]  # weights [outputs, inputs] and biases [outputs]
@@ -102,14 +106,35 @@ class Policy:
     def load(path: Path) -> "Policy":
         state = load_state(path, "policy", FORMAT)
         try:
-            policy = Policy.from_state(state)
-            arrays = [*itertools.chain(*policy.layers), *([] if policy.choices is None else [policy.choices])]
-            is_sound = len(policy.layers) > len(policy.windows) and all(np.isfinite(each).all() for each in arrays)
-        except (KeyError, IndexError, TypeError, ValueError, AttributeError):
-            is_sound = False
-        if not is_sound:
-            raise DamagedFileError(f"{path}: damaged: its layers do not make a network.")
-        return policy
+            return _checked(Policy.from_state(state))
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+            raise DamagedFileError(f"{path}: damaged: its layers do not make a network.") from None
+
+
+def stored_numbers(values: Any, dimensions: int) -> Array:
+    """An array from a file that may be anyone's, as finite float32. Raises ValueError if it is anything else."""
+    if not (isinstance(values, np.ndarray) and values.dtype.kind in "fiub" and values.ndim == dimensions):
+        raise ValueError("not an array of numbers")
+    if not values.size or not (np.abs(values) <= np.finfo(np.float32).max).all():
+        raise ValueError("empty, or not finite")
+    return values.astype(np.float32, copy=False)
+
+
+def _checked(policy: Policy) -> Policy:
+    """Raises unless each part is of its kind and within our limits. Whether they fit together shows when it acts."""
+    layers = [(stored_numbers(weights, 2), stored_numbers(biases, 1)) for weights, biases in policy.layers]
+    choices = None if policy.choices is None else stored_numbers(policy.choices, 2)
+    for (weights, _), (size, stride) in zip(layers, policy.windows, strict=False):
+        Convolution(filters=len(weights), size=size, stride=stride)
+    json.dumps([policy.spec, policy.about])  # they hold no arrays
+    if len(layers) <= len(policy.windows) or any(not len(w) == len(b) <= MAX_WIDTH for w, b in layers):
+        raise ValueError("the layers have the wrong sizes")
+    gains = (float(np.abs(w).sum(axis=1, dtype=float).max()) + float(np.abs(b).max()) + 1 for w, b in layers)
+    if math.prod(gains) > _MOST_GAIN:
+        raise ValueError("its values could overflow")
+    if choices is not None and (np.abs(choices).max() > 1 or len(layers[-1][1]) - len(choices) not in (0, 1)):
+        raise ValueError("the choices do not match the last layer")
+    return replace(policy, layers=layers, choices=choices)
 
 
 def upgraded(spec: dict[str, Any]) -> dict[str, Any]:

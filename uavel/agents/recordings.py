@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from uavel.agents.policy import first_difference, upgraded
+from uavel.agents.policy import first_difference, stored_numbers, upgraded
 from uavel.agents.pools import Layout, Pools
 from uavel.errors import InputError
 from uavel.kernels import Array
@@ -33,7 +33,7 @@ class Recording(NamedTuple):
 def read_demonstrations(path: Path, spec: dict[str, Any], layout: Layout) -> Pools:
     """An expert pool of a recording, or of every recording in a folder or in its `recordings` folder."""
     files = sorted(path.glob("recordings/*.npz")) or sorted(path.glob("*.npz")) if path.is_dir() else [path]
-    if not files or not files[0].is_file():
+    if not files or not all(file.is_file() for file in files):
         raise InputError(f"agent.recordings: there is no recording at {path}. Press R in move_around to make one.")
     recordings = [_load(file, spec, layout) for file in files]
     pools = Pools(layout, [1, sum(len(recording.ended) for recording in recordings)], drones=1)
@@ -47,27 +47,28 @@ def read_demonstrations(path: Path, spec: dict[str, Any], layout: Layout) -> Poo
 
 def _load(path: Path, spec: dict[str, Any], layout: Layout) -> Recording:
     state = load_state(path, "recording", FORMAT)
-    widths = (layout.observation_size, layout.action_size, layout.term_count, layout.observation_size)
     try:
         if key := first_difference(stored := upgraded(state["spec"]), spec):
             raise InputError(
                 f"{path}: it was recorded with {key}={stored.get(key)}, and this config has {spec.get(key)}. "
                 "Set the key back, or record again."
             )
-        steps = Recording(**state["steps"])
-        values = [np.array(column, np.float32) for column in steps[:4]]
-        terminal, ended = (np.array(column, bool) for column in steps[4:6])
-        shapes = [(len(ended), width) for width in widths] + [ended.shape[:1]] * 2
-        is_sound = [column.shape for column in steps[:6]] == shapes and all(np.isfinite(each).all() for each in values)
-        for images in steps[6:] if layout.image_shape else ():
-            is_sound &= images is not None and (images.dtype, images.shape[1:], len(images)) == (
-                np.uint8,
-                layout.image_shape,
-                len(ended),
-            )
-        ended[-1] = True
-    except (KeyError, TypeError, ValueError, IndexError, AttributeError):
-        is_sound = False
-    if not is_sound:
-        raise DamagedFileError(f"{path}: damaged: its steps do not match its own spec.")
-    return Recording(values[0], values[1], values[2], values[3], terminal, ended, steps.images, steps.following_images)
+        return _checked(Recording(**state["steps"]), layout)
+    except (KeyError, TypeError, ValueError, AttributeError):
+        raise DamagedFileError(f"{path}: damaged: its steps do not match its own spec.") from None
+
+
+def _checked(steps: Recording, layout: Layout) -> Recording:
+    """Raises unless it has the layout, which the pools' kernels take on trust."""
+    observations, actions, terms, following = (stored_numbers(column, 2) for column in steps[:4])
+    terminal, ended = (stored_numbers(column, 1) != 0 for column in (steps.terminal, steps.ended))
+    ended[-1] = True
+    images = (steps.images, steps.following_images) if layout.image_shape else (None, None)
+    checked = Recording(observations, actions, terms, following, terminal, ended, *images)
+    widths = (layout.observation_size, layout.action_size, layout.term_count, layout.observation_size)
+    shapes = [*((width,) for width in widths), (), (), *[layout.image_shape] * 2 * bool(layout.image_shape)]
+    if [column.shape for column in checked if column is not None] != [(len(ended), *shape) for shape in shapes]:
+        raise ValueError("a column has the wrong shape")
+    if any(column is not None and column.dtype != np.uint8 for column in images):
+        raise ValueError("its images are not bytes")
+    return checked

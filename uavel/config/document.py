@@ -3,6 +3,7 @@
 Scalars stay text until a schema reads them, so `1e-4` is a number and `no` can be a name.
 """
 
+import collections
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,8 +13,9 @@ import yaml
 
 from uavel.errors import InputError
 
+# All three hold with aliases expanded.
 MAX_BYTES = 8 * 2**20
-MAX_VALUES = 500_000  # with aliases expanded
+MAX_VALUES = 500_000
 MAX_DEPTH = 20
 
 KeyPath = tuple[str | int, ...]
@@ -60,6 +62,8 @@ def dotted(path: KeyPath) -> str:
 
 def read_document(path: Path) -> Document:
     try:
+        if path.exists() and not path.is_file():  # a pipe or a device could keep us waiting for ever
+            raise InputError(f"{path}: not a file. Give the path of a YAML file.")
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
@@ -89,8 +93,8 @@ class _Reader:
     def __init__(self, source: str) -> None:
         self.source = source
         self.lines: dict[KeyPath, int] = {}
-        self._anchors: dict[str, tuple[Any, int]] = {}  # value, and how many values it expands to
-        self._count = 0
+        self._anchors: dict[str, Any] = {}
+        self._values = self._repeated_characters = 0
         self._events: Iterator[Any] = iter(())
 
     def read(self, content: bytes) -> Any:
@@ -117,30 +121,42 @@ class _Reader:
         return data
 
     def _value(self, event: Any, path: KeyPath) -> Any:
-        if len(path) > MAX_DEPTH:
-            raise self._refusal(event, f"nested more than {MAX_DEPTH} deep, which is the limit.")
-        before = self._count
-        self._count += 1
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise self._refusal(event, f"*{event.anchor[:60]} has no &{event.anchor[:60]} before it.")
+            self._count_again(event, self._anchors[event.anchor], len(path))
+            return self._anchors[event.anchor]
+        self._count(event, len(path))
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value.lower() in _NULLS else event.value
-        elif isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._refusal(event, f"*{event.anchor} has no &{event.anchor} before it.")
-            value, size = self._anchors[event.anchor]
-            self._count += size - 1
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(self._events), yaml.SequenceEndEvent):
-                self.lines[*path, len(value)] = item.start_mark.line + 1
-                value.append(self._value(item, (*path, len(value))))
+                self.lines[here := (*path, len(value))] = item.start_mark.line + 1
+                value.append(self._value(item, here))
         else:
             value = self._mapping(path)
-        if self._count > MAX_VALUES:
-            raise self._refusal(event, f"more than {MAX_VALUES:,} values, which is the limit.")
         if event.anchor:
-            self._anchors[event.anchor] = (value, self._count - before)
+            self._anchors[event.anchor] = value
         return value
+
+    def _count(self, event: Any, depth: int) -> None:
+        self._values += 1
+        if depth > MAX_DEPTH:
+            raise self._refusal(event, f"nested more than {MAX_DEPTH} deep, which is the limit.")
+        if self._values > MAX_VALUES:
+            raise self._refusal(event, f"more than {MAX_VALUES:,} values, which is the limit.")
+
+    def _count_again(self, alias: Any, value: Any, depth: int) -> None:
+        """As if it were written out in the alias's place."""
+        self._count(alias, depth)
+        if isinstance(value, str | dict):
+            self._repeated_characters += len(value) if isinstance(value, str) else sum(map(len, value))
+        if self._repeated_characters > MAX_BYTES:
+            raise self._refusal(alias, f"aliases repeat more than {MAX_BYTES >> 20} MB, which is the limit.")
+        for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+            self._count_again(alias, item, depth + 1)
 
     def _mapping(self, path: KeyPath) -> dict[str, Any]:
         values: dict[str, Any] = {}
@@ -154,7 +170,13 @@ class _Reader:
                 raise self._refusal(event, f"{dotted(here)}: already set on line {self.lines[here]}. Keep one.")
             self.lines[here] = line
             values[key] = self._value(next(self._events), here)
-        return values.pop("<<") | values if isinstance(values.get("<<"), dict) else values
+        if "<<" not in values:
+            return values
+        merged = values.pop("<<")
+        merged = merged if isinstance(merged, list) else [merged]
+        if not all(isinstance(each, dict) for each in merged):
+            raise self._refusal(event, f"{dotted((*path, '<<'))}: only `key: value` pairs can be merged.")
+        return dict(collections.ChainMap(values, *merged))
 
     def _refusal(self, event: Any, message: str) -> InputError:
         return InputError(f"{self.source}, line {event.start_mark.line + 1}: {message}")

@@ -1,9 +1,12 @@
 """The base of every schema. Values arrive as text, and each key's type decides how it is read."""
 
-import contextlib
+from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+
+MAX_ITEMS = 10_000  # in a list with no limit of its own
+_LARGEST_WHOLE = 1e18  # sums of a few still fit in 64 bits
 
 
 class KeyProblem(ValueError):
@@ -41,10 +44,21 @@ class Section(BaseModel):
 
 def _whole(value: Any) -> Any:
     """Reads `1e6` as a whole number."""
-    if isinstance(value, str) and "e" in value.lower():
-        with contextlib.suppress(ValueError):
-            return float(value)
-    return value
+    try:
+        number = float(value)
+    except (ValueError, TypeError):
+        return value
+    if number > _LARGEST_WHOLE:
+        raise ValueError(f"should be at most {_LARGEST_WHOLE:g}")
+    return number if isinstance(value, str) and "e" in value.lower() else value
+
+
+def _has_a_home(text: str) -> str:
+    try:
+        Path(text).expanduser()
+    except RuntimeError:
+        raise ValueError("starts with the home folder of no known user. Put a / after the ~") from None
+    return text
 
 
 def _as_pair(value: Any) -> Any:
@@ -53,6 +67,8 @@ def _as_pair(value: Any) -> Any:
 
 def as_list(value: Any) -> Any:
     """One item needs no brackets."""
+    if isinstance(value, list) and len(value) > MAX_ITEMS:  # each bad one would be worded, which takes seconds
+        raise ValueError(f"should have at most {MAX_ITEMS:,} items")
     return [value] if isinstance(value, str) else value or ()
 
 
@@ -65,7 +81,9 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
 LONGEST = 1e7  # metres
 
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,40}$")]
-Text = Annotated[str, StringConstraints(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")]
+Text = Annotated[
+    str, StringConstraints(min_length=1, max_length=4096, pattern=r"^[^\x00]*$"), AfterValidator(_has_a_home)
+]
 Texts = Annotated[tuple[Text, ...], BeforeValidator(as_list)]
 Whole = Annotated[int, BeforeValidator(_whole)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]

@@ -29,6 +29,7 @@ _SHAPES = {
     "int_from_float": "should be a whole number",
     "string_type": "should be text",
     "string_pattern_mismatch": "should be a short name of letters, digits and underscores",
+    "string_unicode": "should be UTF-8 text",
 }
 
 

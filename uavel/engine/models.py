@@ -69,7 +69,8 @@ def find_policy(config: Config, key: str = "infer.model") -> tuple[Policy, Path]
 
 def _latest(config: Config, fallbacks: list[Path], key: str) -> tuple[Policy, Path]:
     output = Path(config.output).expanduser()
-    own = sorted(output.rglob(POLICY_FILE), key=lambda path: (path.stat().st_mtime_ns, path), reverse=True)
+    found = filter(Path.is_file, output.rglob(POLICY_FILE))
+    own = sorted(found, key=lambda path: (path.stat().st_mtime_ns, path), reverse=True)
     nearest = ""
     for path in [*own, *fallbacks]:
         try:
@@ -104,11 +105,9 @@ def _misfit(policy: Policy, config: Config, use: str) -> str | None:
             "Set the key back, or train a policy for it."
         )
     image = np.zeros((1, *layout.image_shape), np.uint8) if layout.image_shape else None
+    values = np.zeros((1, layout.observation_size), np.float32)
     try:
-        is_sound = policy.act(np.zeros((1, layout.observation_size), np.float32), image).shape == (
-            1,
-            layout.action_size,
-        )
-    except (ValueError, IndexError, TypeError, AttributeError):
+        is_sound = policy.act(values, image).shape == (1, layout.action_size)
+    except ValueError:
         is_sound = False
     return None if is_sound else "damaged: its layers do not match its own spec."

@@ -9,7 +9,7 @@ from typing import Any
 
 from uavel.config.schema import Config
 from uavel.engine.models import find_policy, suited_to
-from uavel.errors import InputError
+from uavel.errors import InputError, missing_extra
 from uavel.storage import replacing, write_text
 from uavel.studies.interface import described, inputs_of
 
@@ -22,7 +22,7 @@ def export(config: Config, kind: str, folder: Path, path: Path | None) -> tuple[
     policy, source = find_policy(config)
     config = suited_to(policy, config)
     if kind == "onnx" and not importlib.util.find_spec("tf2onnx"):
-        raise InputError('ONNX needs tf2onnx. In a clone: `uv sync --extra export`, or `pip install ".[export]"`.')
+        raise missing_extra("export", "ONNX")
     names = (folder / f"{source.stem}{f'_{n}' * (n > 1)}{ENDINGS[kind]}" for n in range(1, 100_000))
     path = path or next(name for name in names if not any(each.exists() for each in _files(name)))
     if taken := [each for each in _files(path) if each.exists()]:

@@ -20,6 +20,7 @@ from uavel.studies.measures import CAUSES, Contender
 
 STYLE: Any = {"text.parse_math": False, "pdf.fonttype": 42, "font.size": 9}  # a $ in a name stays a $
 MOST_SHOWN = 8  # groups in a figure of lines
+MOST_BARS = 40  # and in one of bars, whose height grows with them
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b3294", "#8c510a")
 _BASELINE_COLOURS = ("#111111", "#8a8a8a")
@@ -29,15 +30,17 @@ _X_LABELS = {"episodes": "Episodes", "steps": "Steps", "seconds": "Wall clock (s
 Coloured = list[tuple[Contender, str]]
 
 
-def coloured(contenders: Sequence[Contender], table: Sequence[Mapping[str, Any]]) -> Coloured:
-    """The groups that did best, in their own order, and the baselines."""
+def best(contenders: Sequence[Contender], table: Sequence[Mapping[str, Any]], most: int) -> list[int]:
+    """The places of the groups that did best, in their own order, and then of the baselines."""
     groups = [index for index, contender in enumerate(contenders) if not contender.is_baseline]
-    best = sorted(sorted(groups, key=lambda index: -table[index]["success"])[:MOST_SHOWN])
-    baselines = [contender for contender in contenders if contender.is_baseline]
-    return [
-        *zip((contenders[index] for index in best), _COLOURS, strict=False),
-        *zip(baselines, _BASELINE_COLOURS, strict=True),
-    ]
+    baselines = [index for index, contender in enumerate(contenders) if contender.is_baseline]
+    return sorted(sorted(groups, key=lambda index: -table[index]["success"])[:most]) + baselines
+
+
+def coloured(contenders: Sequence[Contender], table: Sequence[Mapping[str, Any]]) -> Coloured:
+    shown = [contenders[index] for index in best(contenders, table, MOST_SHOWN)]
+    groups, baselines = iter(_COLOURS), iter(_BASELINE_COLOURS)
+    return [(each, next(baselines if each.is_baseline else groups)) for each in shown]
 
 
 def learning(shown: Coloured) -> Figure:

@@ -71,7 +71,14 @@ def write_report(arenas: Mapping[str, Sequence[Contender]], notes: Sequence[str]
 
 def _section(contenders: Sequence[Contender], table: Sequence[Row], stem: Path) -> list[str]:
     shown, has_goal = figures.coloured(contenders, table), contenders[0].outings[0].flights[0].goal_radius is not None
-    which = f" The {figures.MOST_SHOWN} most successful groups are shown." * (len(shown) < len(contenders))
+    barred, groups = (
+        figures.best(contenders, table, figures.MOST_BARS),
+        sum(not each.is_baseline for each in contenders),
+    )
+    which, which_bars = (
+        f" The {most} most successful groups are shown." * (groups > most)
+        for most in (figures.MOST_SHOWN, figures.MOST_BARS)
+    )
 
     def figure(drawing: Figure, name: str, caption: str) -> str:
         stem.parent.mkdir(exist_ok=True)
@@ -85,10 +92,10 @@ def _section(contenders: Sequence[Contender], table: Sequence[Row], stem: Path) 
         "<h3>On unseen episodes</h3>",
         _table(table, [column for column in _TEST_COLUMNS if has_goal or column[0] != "SPL"]),
         figure(
-            figures.results(contenders, table, has_goal),
+            figures.results([contenders[n] for n in barred], [table[n] for n in barred], has_goal),
             "results",
             "The interval is a bootstrap over both seeds and episodes. Closest approach is the least room between the "
-            "hull and a lidar hit, as the median over successful flights.",
+            f"hull and a lidar hit, as the median over successful flights.{which_bars}",
         ),
         "<h3>Causes of failure, as shares of all episodes</h3>",
         _table(table, _FAILURE_COLUMNS),

@@ -11,6 +11,8 @@ from uavel.config.section import SPAN, Count, KeyProblem, Name, Section, Text, T
 MAX_TRIALS = 2000
 
 Seed = Annotated[Whole, Field(ge=0, lt=2**32)]
+Number = Annotated[float, Field(ge=-1e18, le=1e18)]
+Positive = Annotated[Number, Field(gt=0)]
 Values = Annotated[dict[str, Any], BeforeValidator(lambda stated: stated or {})]
 
 
@@ -19,9 +21,9 @@ class Parameter(Section):
 
     values: tuple[Any, ...] | None = Field(None, min_length=1, max_length=MAX_TRIALS)
     """The values to try. A plain list means this."""
-    uniform: Annotated[tuple[float, float], *SPAN] | None = None
+    uniform: Annotated[tuple[Number, Number], *SPAN] | None = None
     """Random search: any number from low to high."""
-    log_uniform: Annotated[tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]], *SPAN] | None = None
+    log_uniform: Annotated[tuple[Positive, Positive], *SPAN] | None = None
     """The same, with each power of ten as likely as another."""
     whole: Annotated[tuple[Seed, Seed], *SPAN] | None = None
     """Random search: any whole number from low to high, both included."""
@@ -43,9 +45,16 @@ class Parameter(Section):
         if self.whole:
             return str(random.integers(*self.whole, endpoint=True))
         if self.log_uniform:
-            return f"{math.exp(random.uniform(*np.log(self.log_uniform))):.4g}"
+            return _rounded(math.exp(random.uniform(*np.log(self.log_uniform))), *self.log_uniform)
         assert self.uniform
-        return f"{random.uniform(*self.uniform):.4g}"
+        return _rounded(random.uniform(*self.uniform), *self.uniform)
+
+
+def _rounded(value: float, low: float, high: float) -> str:
+    """To four digits, or as many more as keep it in a narrow range and apart from other draws."""
+    texts = (f"{value:.{digits}g}" for digits in range(4, 18))
+    is_close = (text for text in texts if low <= float(text) <= high and abs(float(text) - value) <= (high - low) / 20)
+    return next(is_close, str(low))
 
 
 class SweepFile(Section):

@@ -32,7 +32,11 @@ class Trial(NamedTuple):
 
     @property
     def is_done(self) -> bool:
-        return bool(RunFolder(self.folder).read_summary().get("limits_reached"))
+        return is_trained(self.folder)
+
+
+def is_trained(folder: Path) -> bool:
+    return bool(RunFolder(folder).read_summary().get("limits_reached"))
 
 
 class Sweep(NamedTuple):
@@ -71,8 +75,9 @@ def listed_runs(folder: Path) -> list[tuple[str, Path]]:
     """The labels and folders of the trials that a sweep's folder was last run with."""
     try:
         trials = json.loads((folder / MANIFEST).read_bytes())["trials"]
-        return [(str(trial["label"]), folder / Path(trial["folder"]).name) for trial in trials]
-    except (ValueError, KeyError, TypeError, RecursionError):
+        labels = ("".join(each if each.isprintable() else " " for each in str(trial["label"])) for trial in trials)
+        return list(zip(labels, ((folder / Path(trial["folder"]).name).resolve() for trial in trials), strict=True))
+    except (ValueError, KeyError, TypeError, RuntimeError):
         raise InputError(f"{folder / MANIFEST}: damaged. Run the sweep again to rewrite it.") from None
 
 

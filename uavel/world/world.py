@@ -133,10 +133,8 @@ class World:
         """The changing obstacles of an episode, as rows of `uavel.world.motion`."""
         groups = [(generators.listed([each], self.bounds), each.change) for each in self.changing_obstacles]
         with self._naming_its_file():
-            for group in self.file.scatter:
-                groups += (
-                    [(generators.scatter(group, self.bounds, keep_clear, random), group.change)] if group.change else []
-                )
+            drawn = (group for group in self.file.scatter if group.change)
+            groups += [(generators.scatter(group, self.bounds, keep_clear, random), group.change) for group in drawn]
         return np.concatenate([motion.planned(rows, change, random) for rows, change in groups if change])
 
     @functools.cached_property

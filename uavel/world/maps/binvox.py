@@ -10,6 +10,7 @@ import numpy as np
 from uavel.kernels import Array
 from uavel.world.grid import MAX_CELLS
 
+_FARTHEST = 1e15  # in any unit
 _HEADER = re.compile(rb"(?:\xef\xbb\xbf)?#binvox[^\n]*\n(.{0,4000}?)^data\r?\n", re.DOTALL | re.MULTILINE)
 
 
@@ -27,17 +28,15 @@ def read_binvox(path: Path, resolution: float | None) -> Voxels:
         raise ValueError("it has no binvox header")
     fields = {words[0]: words[1:] for line in header[1].splitlines() if (words := line.lower().split())}
     dims = [int(word) for word in fields.get(b"dim", ())]
-    shift, scale = (
-        [float(word) for word in fields.get(b"translate", "000")],
-        float(next(iter(fields.get(b"scale", ())), 1)),
-    )
-    if len(dims) != 3 or min(dims) < 1 or len(shift) != 3 or not 0 < scale + 0 * sum(shift) < math.inf:
+    shift = [float(word) for word in fields.get(b"translate", (0, 0, 0))]
+    scale = float(next(iter(fields.get(b"scale", ())), 1))
+    is_finite = all(abs(value) < _FARTHEST for value in (*shift, scale))
+    if len(dims) != 3 or min(dims) < 1 or len(shift) != 3 or scale <= 0 or not is_finite:
         raise ValueError("its header needs three sizes in `dim`, three numbers in `translate`, and a `scale` above 0")
     if (count := math.prod(dims)) > MAX_CELLS:
         raise ValueError(f"it has over {MAX_CELLS:,} voxels, which is the limit")
-    values, lengths = (
-        np.frombuffer(content, np.uint8, (len(content) - header.end()) // 2 * 2, header.end()).reshape(-1, 2).T
-    )
+    runs = np.frombuffer(content, np.uint8, offset=header.end())
+    values, lengths = runs[: len(runs) // 2 * 2].reshape(-1, 2).T
     if (total := int(lengths.sum(dtype=np.int64))) != count:
         raise ValueError(f"its runs hold {total:,} voxels, and its header says {count:,}")
     flat, (nx, nz, ny) = np.repeat(values != 0, lengths), dims

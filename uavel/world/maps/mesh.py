@@ -1,18 +1,21 @@
 """Meshes, through trimesh. Their surfaces become voxels, so a building's rooms stay hollow."""
 
+import logging
 import math
 from pathlib import Path
 
 import numpy as np
 
-from uavel.errors import InputError
+from uavel.errors import missing_extra
 from uavel.kernels import Array, kernel
 from uavel.world.grid import MAX_CELLS
 
 MAX_BYTES = 512 * 2**20
+MAX_TRIANGLES = 12_000_000  # counting each copy of a part: a small scene can place one many times
 _USUAL_SIZE, _USUAL_CELLS = 0.1, 25_000_000
 _SAMPLES = 3  # along a voxel's side, which leaves no hole in a surface
 _MOST_SAMPLES = 4e9
+_FARTHEST = 1e15  # in any unit; squares of it cannot overflow
 
 
 def read_triangles(path: Path) -> Array:
@@ -20,18 +23,28 @@ def read_triangles(path: Path) -> Array:
     try:
         import trimesh
     except ImportError:
-        raise InputError(
-            f'{path}: meshes need trimesh. In a clone: `uv sync --extra meshes`, or `pip install ".[meshes]"`.'
-        ) from None
+        raise missing_extra("meshes", f"{path}: a mesh") from None
+    logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # it logs tracebacks for parts that we do not read
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES >> 20} MB, which is the limit")
     try:
-        triangles = np.array(trimesh.load_scene(path, process=False, skip_materials=True).triangles, float)
+        scene = trimesh.load_scene(path, process=False, skip_materials=True)
+        placed = [(scene.geometry[name], turn) for turn, name in map(scene.graph.get, scene.graph.nodes_geometry)]
+        parts = [(part, turn) for part, turn in placed if isinstance(part, trimesh.Trimesh) and len(part.faces)]
     except Exception as error:  # each of its parsers fails in its own way
         raise ValueError(f"trimesh found no surface in it: {error}") from None
-    if not len(triangles) or not np.isfinite(triangles).all():
-        raise ValueError("it has no triangles, or some that are not finite")
-    return triangles
+    if not 0 < (count := sum(len(part.faces) for part, _ in parts)) <= MAX_TRIANGLES:
+        raise ValueError(f"it has {count:,} triangles, and needs from 1 to {MAX_TRIANGLES:,}")
+    try:
+        with np.errstate(all="ignore"):
+            triangles = np.concatenate(
+                [part.vertices[part.faces] @ turn[:3, :3].T + turn[:3, 3] for part, turn in parts]
+            )
+    except IndexError:
+        raise ValueError("a face names a vertex that is not there") from None
+    if triangles.shape[1:] != (3, 3) or not -_FARTHEST <= triangles.min() <= triangles.max() <= _FARTHEST:
+        raise ValueError("some of its vertices are not finite places")
+    return np.asarray(triangles)
 
 
 def voxelised(triangles: Array, resolution: float | None) -> tuple[Array, Array, float]:

@@ -7,11 +7,12 @@ import numpy as np
 
 from uavel.config.document import read_document
 from uavel.config.mission import MapOptions
+from uavel.config.section import LONGEST
 from uavel.errors import InputError
 from uavel.kernels import Array
 from uavel.world.grid import Grid
 from uavel.world.maps.binvox import Voxels, read_binvox
-from uavel.world.maps.image import UNREADABLE, read_floorplan
+from uavel.world.maps.image import read_floorplan
 from uavel.world.maps.mesh import read_triangles, voxelised
 from uavel.world.maps.ros import read_ros_map
 
@@ -35,9 +36,15 @@ def read_map(path: Path, options: MapOptions, ground: float) -> Grid:
             grid = Grid.from_voxels(np.ascontiguousarray(layers), corner, size)
         else:
             grid = read_ros_map(read_document(path), path.parent, ground + options.wall_height)
-    except UNREADABLE as error:
+    except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot be used as a map: {getattr(error, 'strerror', None) or error}.") from None
-    return grid.placed(options.position or (0.0, 0.0, 0.0), math.radians(options.yaw_deg or 0))
+    grid = grid.placed(options.position or (0.0, 0.0, 0.0), math.radians(options.yaw_deg or 0))
+    if max(np.abs(grid.corners()).max(), abs(grid.pose[5])) > LONGEST:
+        raise InputError(
+            f"{path}: it reaches over {LONGEST / 1000:,.0f} km from the origin, which is the limit. "
+            "Check its scale and its position."
+        )
+    return grid
 
 
 def bounds_of(grid: Grid, height: float) -> Array:
@@ -58,13 +65,11 @@ def bounds_of(grid: Grid, height: float) -> Array:
 
 
 def _binvox(path: Path, options: MapOptions) -> Voxels:
-    solid, corner, size, is_in_world_frame = voxels = read_binvox(
-        path, None if options.units != "auto" else options.resolution
-    )
-    if is_in_world_frame:
-        return voxels
     if options.resolution and options.units != "auto":
         raise InputError(f"{path}: map.resolution and map.units both give its scale. Keep one.")
+    solid, corner, size, is_in_world_frame = voxels = read_binvox(path, options.resolution)
+    if is_in_world_frame:
+        return voxels
     metres = 1.0 if options.resolution else _metres(path, options, max(solid.shape) * size)
     if options.up == "y":
         solid, corner = solid.transpose(0, 2, 1)[:, ::-1], _z_up(corner + np.array([0, 0, solid.shape[2] * size]))

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
+from PIL import Image
 from pydantic import ConfigDict, Field, model_validator
 
 from uavel.config.document import Document
@@ -11,7 +12,7 @@ from uavel.config.section import Fraction, KeyProblem, Point, Section, Text
 from uavel.config.validation import validate
 from uavel.kernels import Array
 from uavel.world.grid import Grid
-from uavel.world.maps.image import UNREADABLE, read_pixels
+from uavel.world.maps.image import mean_shade, read_image
 
 
 class RosMap(Section):
@@ -32,36 +33,45 @@ class RosMap(Section):
     mode: Literal["trinary", "scale", "raw"] = "trinary"
 
     @model_validator(mode="after")
-    def _thresholds_in_order(self) -> Self:
+    def _has_one_meaning(self) -> Self:
         if self.free_thresh > self.occupied_thresh:
             raise KeyProblem("free_thresh", "must not be above occupied_thresh. Are the two swapped?")
+        if self.mode == "raw" and self.negate:
+            raise KeyProblem("negate", "ROS 1 inverts a raw map, and Nav2 does not. Set it to 0, with black for free.")
         return self
 
 
 def read_ros_map(document: Document, folder: Path, top: float) -> Grid:
-    """Every cell that map_server would not report as 0, free, is solid."""
+    """Every cell that Nav2's map_server would not report as 0, free, is solid."""
     settings = validate(document, RosMap)
     path = folder / settings.image.replace("\\", "/")
     try:
-        shade, alpha = read_pixels(path)
-    except UNREADABLE as error:
+        image = read_image(path)
+    except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise document.problem(("image",), f"cannot read {path} ({reason}). Name a PGM, PNG or BMP file.") from None
-    free = _free_cells(settings, shade, alpha)
+    free = _free_cells(settings, image)
     if not free.any():
         raise document.problem(("free_thresh",), f"no pixel of {path.name} is free. Check this, negate and mode.")
     x, y, yaw = settings.origin
     return Grid.from_solid(~free[::-1], (x, y), yaw, settings.resolution, top)
 
 
-def _free_cells(settings: RosMap, shade: Array, alpha: Array | None) -> Array:
+def _free_cells(settings: RosMap, image: Image.Image) -> Array:
+    is_free = _free_shades(settings)
+    free = is_free[mean_shade(image)]
+    if image.mode == "RGBA":
+        free &= is_free[np.asarray(image.convert("L"))]  # Nav2 weighs the colours, and ROS 1 does not: both must agree
+        if settings.mode != "raw":
+            free &= np.asarray(image.getchannel("A")) == 255
+    return free
+
+
+def _free_shades(settings: RosMap) -> Array:
+    """For each of the 256."""
+    shades = np.arange(256)
     if settings.mode == "raw":
-        return np.rint(shade * 255) == 0
-    if settings.mode == "trinary" and alpha is not None:
-        shade = (3 * shade + alpha) / 4
-    occupancy = shade if settings.negate else 1 - shade
-    if settings.mode == "trinary":
-        return occupancy < settings.free_thresh
-    # Scale mode grades cells from 0 to 100 between the thresholds, and makes any transparent one unknown.
-    free = occupancy <= settings.free_thresh + 0.005 * (settings.occupied_thresh - settings.free_thresh)
-    return free if alpha is None else free & (alpha == 1)
+        return shades == 0
+    # Scale mode grades cells from 0 to 100 between the thresholds, and the lowest grades round to 0.
+    graded = 0.005 * (settings.occupied_thresh - settings.free_thresh) * (settings.mode == "scale")
+    return (shades if settings.negate else 255 - shades) / 255 <= settings.free_thresh + graded
