@@ -4,6 +4,7 @@ Scalars stay text until a schema reads them, so `1e-4` is a number and `no` can 
 """
 
 import collections
+import gc
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -99,7 +100,8 @@ class _Reader:
 
     def read(self, content: bytes) -> Any:
         self._events = yaml.parse(content, _LOADER)
-        data = None
+        data, was_collecting = None, gc.isenabled()
+        gc.disable()  # a large file makes no cycles, and looking for them takes a third of the time
         try:
             for event in self._events:
                 if isinstance(event, yaml.DocumentStartEvent):
@@ -118,6 +120,9 @@ class _Reader:
             ) from None
         except yaml.YAMLError:
             raise InputError(f"{self.source}: not UTF-8 text. Save it as UTF-8.") from None
+        finally:
+            if was_collecting:
+                gc.enable()
         return data
 
     def _value(self, event: Any, path: KeyPath) -> Any:
