@@ -66,7 +66,8 @@ def _checked(steps: Recording, layout: Layout) -> Recording:
     images = (steps.images, steps.following_images) if layout.image_shape else (None, None)
     checked = Recording(observations, actions, terms, following, terminal, ended, *images)
     widths = (layout.observation_size, layout.action_size, layout.term_count, layout.observation_size)
-    shapes = [*((width,) for width in widths), (), (), *[layout.image_shape] * 2 * bool(layout.image_shape)]
+    shapes: list[tuple[int, ...]] = [*((width,) for width in widths), (), ()]
+    shapes += [layout.image_shape] * 2 if layout.image_shape else []
     if [column.shape for column in checked if column is not None] != [(len(ended), *shape) for shape in shapes]:
         raise ValueError("a column has the wrong shape")
     if any(column is not None and column.dtype != np.uint8 for column in images):

@@ -127,10 +127,10 @@ class _Reader:
 
     def _value(self, event: Any, path: KeyPath) -> Any:
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._refusal(event, f"*{event.anchor[:60]} has no &{event.anchor[:60]} before it.")
-            self._count_again(event, self._anchors[event.anchor], len(path))
-            return self._anchors[event.anchor]
+            if (name := event.anchor) not in self._anchors:
+                raise self._refusal(event, f"*{name:.60} has no &{name:.60} before it.")
+            self._count_again(event, self._anchors[name], len(path))
+            return self._anchors[name]
         self._count(event, len(path))
         value: Any
         if isinstance(event, yaml.ScalarEvent):
