@@ -1,14 +1,17 @@
 """How every numba kernel is compiled and cached."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.misc.appdirs import user_cache_dir
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -17,18 +20,24 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compiles on first use, without the GIL. A kernel may call the kernels of its own folder only."""
     users_folder = numba.config.CACHE_DIR
-    source_folder = Path(inspect.getfile(function)).parent
-    root = Path(users_folder) if users_folder else source_folder / "__pycache__"
-    # numba's cache misses an edit to a callee in another file, so each state of the folder gets its own.
-    numba.config.CACHE_DIR = str(root / f"kernels-{_digest(source_folder)}")
+    cache = _cache_of(Path(inspect.getfile(function)).parent, users_folder)
+    numba.config.CACHE_DIR = cache
     try:
         # These two flags let loops vectorise, and change no rounding: runs stay the same bit for bit.
-        return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"nnan", "nsz"})(function)
+        return numba.njit(cache=bool(cache), nogil=True, error_model="numpy", fastmath={"nnan", "nsz"})(function)
     finally:
         numba.config.CACHE_DIR = users_folder
 
 
 @functools.cache
-def _digest(folder: Path) -> str:
-    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(b"".join(text for text in sources if b"@kernel" in text)).hexdigest()[:12]
+def _cache_of(sources: Path, users_folder: str) -> str:
+    """The first place that can be written: NUMBA_CACHE_DIR, beside the sources, or the user's cache. Else empty."""
+    # numba's cache misses an edit to a callee in another file, so each state of the sources gets its own.
+    texts = (path.read_bytes() for path in sorted(sources.glob("*.py")))
+    digest = hashlib.sha256(b"".join(text for text in texts if b"@kernel" in text)).hexdigest()[:12]
+    for root in filter(None, (users_folder, sources / "__pycache__", user_cache_dir("uavel", appauthor=False))):
+        with contextlib.suppress(OSError):
+            (cache := Path(root, f"kernels-{digest}")).mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=cache).close()
+            return str(cache)
+    return ""
