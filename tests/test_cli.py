@@ -1,19 +1,16 @@
 import json
 import os
-import shutil
 
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
 from tests.conftest import uavel
-from uavel.agents.policy import Policy
 from uavel.config import shipped
 from uavel.config.loading import load_config
 from uavel.engine.models import find_policy
 from uavel.errors import InputError
 from uavel.render import palette
-from uavel.storage import load_state, replacing, save_state
 
 FOREST = shipped.POLICIES / "forest.npz"
 
@@ -78,24 +75,3 @@ def test_latest_is_the_newest_that_fits_and_then_the_shipped_one(write):
 def test_a_policy_that_does_not_fit_is_refused_by_key(overrides, expected):
     with pytest.raises(InputError, match=expected):
         find_policy(load_config("config", overrides))
-
-
-def test_a_pickle_is_never_loaded(tmp_path):
-    with np.load(FOREST) as arrays:
-        np.savez(tmp_path / "p.npz", **arrays, extra=np.array([shutil.Error()], object))
-    with pytest.raises(InputError, match="damaged"):
-        Policy.load(tmp_path / "p.npz")
-
-
-def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    save_state(tmp_path / "p.npz", "policy", 99, {})
-    with pytest.raises(InputError, match="Upgrade UAVEL"):
-        load_state(tmp_path / "p.npz", "policy", 1)
-
-
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(write, tmp_path):
-    path = write("kept.npz", "good")
-    with pytest.raises(OSError, match="full"), replacing(path) as file:
-        file.write(b"half")
-        raise OSError("full")
-    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("kept.npz", "good")]

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from tests.conftest import ScriptedLink
+from tests.kills import outcome
 from tests.recorded_flights import DATA
-from tests.test_training import outcome, resume
+from tests.test_training import resume
 from uavel.agents import recordings
 from uavel.agents.policy import Policy
 from uavel.engine import modes

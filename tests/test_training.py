@@ -7,17 +7,15 @@ import time
 
 import numpy as np
 import pytest
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from tests.conftest import TINY, ScriptedLink, command, uavel
-from uavel.agents.policy import Policy
+from tests.full_disk import files_of_at_most
+from tests.kills import charts, checkpoints, everything, outcome, survive
 from uavel.config.loading import load_config
 from uavel.engine import modes
-from uavel.engine.checkpoints import FORMAT as CHECKPOINT_FORMAT
 from uavel.engine.link import Order
 from uavel.engine.run_folder import RunFolder
 from uavel.errors import InputError, RunError
-from uavel.storage import load_state
 from uavel.tasks.rewards import TERMS
 
 STEPS = 1920  # 60 iterations, by which every pool has wrapped
@@ -29,28 +27,6 @@ def train(*overrides, link=None):
 
 def resume(run, *overrides, link=None):
     return modes.train(load_config(run / "config.yaml", overrides), link or ScriptedLink(), resume=run)
-
-
-def checkpoints(run):
-    return sorted((run / "checkpoints").glob("*.npz"))
-
-
-def charts(run):
-    events = EventAccumulator(str(run / "tensorboard"), purge_orphaned_data=False).Reload()
-    return {tag: [(point.step, point.value) for point in events.Scalars(tag)] for tag in events.Tags()["scalars"]}
-
-
-def outcome(run):
-    """All that a run leaves, less clock times."""
-    state = load_state(checkpoints(run)[-1], "checkpoint", CHECKPOINT_FORMAT)
-    lines = [line.split(" seconds=")[0] for line in (run / "train.log").read_text("utf-8").splitlines()]
-    return {
-        "trainer": state["trainer"],
-        "policy": Policy.load(run / "policy.npz").state(),
-        "episodes": (run / "episodes.csv").read_text(),
-        "log": [line for line in lines if not line.startswith("#")],
-        "charts": {tag: points for tag, points in charts(run).items() if not tag.startswith("speed")},
-    }
 
 
 @pytest.fixture(scope="module")
@@ -104,20 +80,41 @@ def test_pausing_stepping_and_saving_change_no_bit(unbroken):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="POSIX signals")
-@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
-def test_a_signal_loses_nothing(unbroken, tmp_path, name, status):
-    saving = f"train.checkpoint_seconds={0 if name == 'SIGKILL' else 999}"
-    with subprocess.Popen(command("run", *TINY, saving, "train.rollout=4"), stderr=subprocess.DEVNULL) as process:
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_saves_first(unbroken, tmp_path, name):
+    with subprocess.Popen(command("run", *TINY, "train.checkpoint_seconds=999"), stderr=subprocess.DEVNULL) as process:
         while process.poll() is None and not any(
             log.stat().st_size > 3000 for log in tmp_path.glob("runs/*/train.log")
         ):
             time.sleep(0.002)
         process.send_signal(getattr(signal, name))
-    assert process.returncode == status
+    assert process.returncode == 130
     (run,) = (tmp_path / "runs").iterdir()
     steps = max(STEPS, 32 * (int(checkpoints(run)[-1].stem[-9:]) + 1))
     resume(run, f"train.steps={steps}", "train.checkpoint_seconds=30")
     np.testing.assert_equal(outcome(run), outcome(unbroken if steps == STEPS else train(f"train.steps={steps}")))
+
+
+@pytest.mark.skipif(os.name == "nt", reason="POSIX signals")
+def test_kills_lose_nothing(unbroken, tmp_path):
+    landed = survive([*TINY, f"train.steps={STEPS}"], tmp_path / "runs", unbroken, ("saving", "training"), seed=1)
+    assert landed["kills"] == 2 and landed["during a save"] >= 1
+
+
+def test_a_full_disk_is_named_and_loses_nothing(unbroken, tmp_path):
+    with files_of_at_most(6000), pytest.raises(RunError, match=r"policy\.npz: cannot be written.*room.*resume runs"):
+        train(f"train.steps={STEPS}")
+    (run,) = (tmp_path / "runs").iterdir()
+    with files_of_at_most(50_000), pytest.raises(RunError, match=r"iteration_\d+\.npz: cannot be written"):
+        resume(run)
+    resume(run)
+    np.testing.assert_equal(everything(run), everything(unbroken))
+
+
+def test_a_run_that_cannot_be_locked_says_what_to_do(tmp_path):
+    (tmp_path / ".lock").mkdir()  # which stops root too
+    with pytest.raises(InputError, match=r"cannot write there.*Copy the run"), RunFolder(tmp_path):
+        pass
 
 
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(unbroken):

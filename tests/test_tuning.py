@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tests.conftest import NOWHERE, TINY, ScriptedLink
-from tests.test_training import outcome, resume, train
+from tests.kills import outcome
+from tests.test_training import resume, train
 from uavel.agents import recordings
 from uavel.config import shipped
 from uavel.config.config_file import ConfigFile
@@ -73,6 +74,21 @@ def test_writing_keeps_someone_elses_edit_and_refuses_a_broken_file(write):
     write("mine.yaml", "seed: 2  # theirs\n")
     tuner.write()
     assert path.read_text() == "seed: 2  # theirs\nagent:\n  noise: 0.5\n"
+
+
+def test_someone_elses_edit_of_a_tuned_key_is_reported_before_it_is_replaced(write):
+    path = write("mine.yaml", "agent: {noise: 0.1, gamma: 0.9}\n")
+    tuner, _ = tuner_for(path)
+    for noise in ("0.4", "0.5"):  # its own last write is no one else's edit
+        path.write_text(path.read_text().replace("0.9", "0.8"))
+        tuner.edit("agent.noise", noise)
+        tuner.write()
+    tuner.edit("agent.gamma", "0.7")
+    with pytest.raises(InputError, match=r"agent\.gamma changed in the file"):
+        tuner.write()
+    assert path.read_text() == "agent: {noise: 0.5, gamma: 0.8}\n"
+    tuner.write()
+    assert path.read_text() == "agent: {noise: 0.5, gamma: 0.7}\n"
 
 
 def test_a_reload_keeps_an_override_until_its_key_is_edited(write):

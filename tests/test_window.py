@@ -13,7 +13,8 @@ import yaml
 from tests import desktop as screen
 from tests.conftest import TINY, uavel
 from tests.desktop import until
-from tests.test_training import charts, outcome, train
+from tests.kills import charts, outcome
+from tests.test_training import train
 from uavel.agents import recordings
 from uavel.config.loading import load_config
 from uavel.render import palette

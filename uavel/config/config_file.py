@@ -10,6 +10,7 @@ from uavel.config import shipped
 from uavel.config.document import Document, parse_document, read_document
 from uavel.config.loading import config_from
 from uavel.config.schema import Config
+from uavel.config.tuning import value_of
 from uavel.errors import InputError
 from uavel.storage import replacing
 
@@ -18,7 +19,8 @@ class ConfigFile:
     def __init__(self, path: Path, overrides: Sequence[str] = (), is_of_a_run: bool = False) -> None:
         self.is_of_a_run = is_of_a_run
         self.path, self._overrides = path.resolve(), list(overrides)
-        self._stated: dict[str, Any] | None = None
+        self._stated: dict[str, Any] | None = None  # the file as it was last loaded
+        self._seen: dict[str, Any] = {}  # keys that have been written since, or whose edit has been reported
 
     def is_overridden(self, key: str) -> bool:
         return any(_overlap(key, ".".join(_key_of(each))) for each in self._overrides)
@@ -29,15 +31,18 @@ class ConfigFile:
         stated, before = document.data, self._stated or document.data
         overrides = [each for each in self._overrides if _lookup(stated, each) == _lookup(before, each)]
         config = self._config(document, overrides)
-        self._stated, self._overrides = stated, overrides
+        self._stated, self._seen, self._overrides = stated, {}, overrides
         return config
 
     def write(self, values: Mapping[str, Any]) -> None:
         """Sets dotted keys in the file as it is on disk now. All else in it stays, comments and order included."""
-        before = self._config(read_document(self.path), self._overrides).flat()
+        document = read_document(self.path)
+        config = self._config(document, self._overrides)
+        self._check_for_edits(document, [key for key in values if values[key] != value_of(config, key)])
         content = _with_values(self.path.read_bytes(), values, self.path)
         overrides = [each for each in self._overrides if not any(_overlap(each, key) for key in values)]
-        after = self._config(parse_document(content, str(self.path)), overrides).flat()
+        edited = parse_document(content, str(self.path))
+        before, after = config.flat(), self._config(edited, overrides).flat()
         for key in before:
             if before[key] != after.get(key) and not any(_overlap(key, written) for written in values):
                 raise InputError(f"{self.path}: writing would change {key} too, through an alias. Edit it by hand.")
@@ -50,6 +55,18 @@ class ConfigFile:
         with replacing(target) as file:
             file.write(content)
         self.path, self._overrides = target, overrides
+        self._seen |= {key: _lookup(edited.data, key) for key in values}
+
+    def _check_for_edits(self, document: Document, keys: Sequence[str]) -> None:
+        """Someone else's edit of a key is reported once, before it can be replaced."""
+        now = {key: _lookup(document.data, key) for key in keys}
+        edited = [key for key in keys if now[key] != self._seen.get(key, _lookup(self._stated, key))]
+        self._seen |= now
+        if edited:
+            raise InputError(
+                f"{self.path}: {', '.join(edited)} changed in the file meanwhile, so nothing was written. "
+                "Reload to take the file's values, or write again to replace them."
+            )
 
     def _config(self, document: Document, overrides: Sequence[str]) -> Config:
         untouched = Document(document.source, dict(document.data), document.lines)

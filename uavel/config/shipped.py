@@ -1,10 +1,10 @@
 """The configs, worlds and policies that come with UAVEL, and how a name finds a file."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from uavel.errors import InputError, suggest
+from uavel.storage import replacing
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 IS_INSTALLED = (_PACKAGE / "shipped").is_dir()  # from a wheel; else this is a clone
@@ -37,5 +37,7 @@ def copy_for_editing(target: Path) -> tuple[list[Path], list[Path]]:
             if copy.exists():
                 kept.append(copy)
             else:
-                written.append(shutil.copyfile(source, copy))
+                with replacing(copy) as file:  # half a copy would be kept as the user's own
+                    file.write(source.read_bytes())
+                written.append(copy)
     return written, kept

@@ -30,12 +30,13 @@ def fixed_keys(config: Config) -> dict[str, Any]:
 
 def save_checkpoint(folder: Path, iteration: int, config: Config, state: State) -> Path:
     path = folder / f"iteration_{iteration:09d}.npz"
+    for torn in folder.glob(".*.partial"):  # left by a kill; the disk may need its room
+        torn.unlink()
     save_state(path, "checkpoint", FORMAT, state | {"fixed": fixed_keys(config)})
     # Any that seem newer are the damaged ones that the resume passed over.
-    for old in {*_listed(folder)} - {*[other for other in _listed(folder) if other <= path][:KEPT]}:
-        old.unlink()
-    for torn in folder.glob(".*.partial"):  # left by a kill
-        torn.unlink()
+    kept = [other for other in _listed(folder) if other <= path][:KEPT]
+    for other in {*_listed(folder)} - {*kept}:
+        other.unlink()
     return path
 
 

@@ -48,11 +48,11 @@ class Inference:
         return self._solo.snapshot(self._done())
 
     def save(self) -> str:
-        self._solo.table.flush()
         self._solo.folder.write_summary(self.finish())
         return f"Saved the scores so far in {self._solo.folder.path}"
 
     def finish(self) -> dict[str, Any]:
+        self._solo.table.flush()
         return {"mode": "infer", **scores(self._solo.episodes)}
 
     def close(self) -> None:

@@ -14,6 +14,7 @@ from uavel.engine.solo import Solo
 from uavel.hal.backend import YAW_RATE
 from uavel.hal.vectors import turned
 from uavel.kernels import Array
+from uavel.storage import write_text
 from uavel.tasks.spec import recording_spec
 
 _CLIMB = 0.5  # of the top speed
@@ -85,7 +86,7 @@ class KeyboardFlight:
         self._solo.table.flush()
         if not self._steps:
             return "No steps are waiting to be saved."
-        path = self._solo.folder.path / "recordings" / f"flight_{len(self._recordings) + 1:03d}.npz"
+        path = self._solo.folder.recordings / f"flight_{len(self._recordings) + 1:03d}.npz"
         path.parent.mkdir(exist_ok=True)
         recording = Recording(*map(np.array, zip(*self._steps, strict=True)))
         recording.save(path, recording_spec(self.config))
@@ -126,10 +127,8 @@ class KeyboardFlight:
     def _store(self, pose: StoreStart) -> str:
         path = self._solo.folder.starts
         position, heading = ", ".join(f"{value:.3f}" for value in pose.position), math.degrees(pose.heading)
-        with path.open("a", encoding="utf-8") as file:
-            file.write(
-                _STARTS_HEADER * (file.tell() == 0) + f"  - {{position: [{position}], heading_deg: {heading:.0f}}}\n"
-            )
+        before = path.read_text("utf-8", errors="replace") if path.exists() else _STARTS_HEADER
+        write_text(path, f"{before}  - {{position: [{position}], heading_deg: {heading:.0f}}}\n")
         self._starts += 1
         return f"Stored start {self._starts} in {path}"
 

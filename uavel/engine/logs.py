@@ -1,5 +1,7 @@
 """The files that grow during a run. A resume cuts each back to its checkpoint, so no row is ever doubled."""
 
+import contextlib
+import io
 import os
 import time
 from collections.abc import Iterable, Mapping
@@ -7,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from uavel.kernels import Array
+from uavel.storage import writing
 from uavel.tasks.env import Episode
 from uavel.tasks.rewards import term_names
 from uavel.tasks.task import Task
@@ -14,12 +17,36 @@ from uavel.tasks.task import Task
 Lengths = dict[str, int]  # bytes in each file, by its path in the run folder
 
 
-class TextLog:
-    def __init__(self, path: Path, lengths: Lengths, header: Iterable[str] = ()) -> None:
+class _NamedFile(io.FileIO):
+    def write(self, data: Any) -> int:
+        with writing(self.name):
+            return super().write(data)
+
+
+class _Log:
+    """A file that is added to from byte `length` on."""
+
+    def __init__(self, path: Path, length: int) -> None:
         self.path = path
-        self._file = path.open("ab")
-        self._file.truncate(min(lengths.get(path.name, 0), self._file.tell()))
-        if not self._file.seek(0, os.SEEK_END) and header:
+        with writing(path):
+            self._file = io.BufferedWriter(_NamedFile(path, "a"))
+            self._file.truncate(min(length, self._file.tell()))
+            self._file.seek(0, os.SEEK_END)
+
+    def flush(self) -> Lengths:
+        self._file.flush()
+        return {self.path.name: self._file.tell()}
+
+    def close(self) -> None:
+        """Flush first. It cannot fail, or a log left open could add its last rows to a resumed run."""
+        with contextlib.suppress(OSError):
+            self._file.close()
+
+
+class TextLog(_Log):
+    def __init__(self, path: Path, lengths: Lengths, header: Iterable[str] = ()) -> None:
+        super().__init__(path, lengths.get(path.name, 0))
+        if header and not self._file.tell():
             self.row(header)
 
     def line(self, text: str) -> None:
@@ -29,13 +56,6 @@ class TextLog:
         """Numbers and our own words only, so nothing needs quoting."""
         self.line(",".join(f"{value:.6g}" if isinstance(value, float) else str(value) for value in values))
 
-    def flush(self) -> Lengths:
-        self._file.flush()
-        return {self.path.name: self._file.tell()}
-
-    def close(self) -> None:
-        self._file.close()
-
 
 class EpisodeTable(TextLog):
     """episodes.csv. It holds no clock time, so the same seed gives the same file."""
@@ -43,11 +63,8 @@ class EpisodeTable(TextLog):
     def __init__(self, folder: Path, lengths: Lengths, task: Task) -> None:
         self._has_cells = not task.has_goal
         columns = ["episode", "step", "outcome", "return", "steps", "flight_seconds", "distance", "straight_distance"]
-        columns += [
-            "mean_altitude",
-            *(f"reward_{term}" for term in term_names(task.config)),
-            *["cells"] * self._has_cells,
-        ]
+        columns += ["mean_altitude", *(f"reward_{term}" for term in term_names(task.config))]
+        columns += ["cells"] * self._has_cells
         super().__init__(folder / "episodes.csv", lengths, columns)
 
     def add(self, episode: Episode, step: int, weights: Array) -> None:
@@ -58,7 +75,7 @@ class EpisodeTable(TextLog):
         )
 
 
-class TensorBoardLog:
+class TensorBoardLog(_Log):
     """Writes event files itself: TensorFlow's writer costs a millisecond a value, and cannot be cut back."""
 
     def __init__(self, folder: Path, lengths: Lengths) -> None:
@@ -74,8 +91,7 @@ class TensorBoardLog:
                 os.truncate(path, self._earlier[path.name])
             else:
                 path.unlink()
-        self._path = folder / f"events.out.tfevents.{int(time.time())}.{len(self._earlier):04d}.uavel"
-        self._file = self._path.open("xb")
+        super().__init__(folder / f"events.out.tfevents.{int(time.time())}.{len(self._earlier):04d}.uavel", 0)
         self._records = RecordWriter(self._file)
         self._write(file_version="brain.Event:2")
 
@@ -84,11 +100,7 @@ class TensorBoardLog:
         self._write(step=step, summary=self._summary(value=scalars))
 
     def flush(self) -> Lengths:
-        self._file.flush()
-        return self._earlier | {self._path.name: self._file.tell()}
-
-    def close(self) -> None:
-        self._file.close()
+        return self._earlier | super().flush()
 
     def _write(self, **fields: Any) -> None:
         self._records.write(self._event(wall_time=time.time(), **fields).SerializeToString())

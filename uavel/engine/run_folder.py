@@ -15,8 +15,8 @@ import filelock
 from uavel.config.config_file import ConfigFile
 from uavel.config.loading import find_config, to_yaml
 from uavel.config.schema import Config
-from uavel.errors import InputError
-from uavel.storage import write_text
+from uavel.errors import InputError, RunError
+from uavel.storage import WriteError, write_text
 
 CONFIG_FILE, POLICY_FILE = "config.yaml", "policy.npz"
 
@@ -28,7 +28,7 @@ class RunFolder:
         self.path = path
         self.policy, self.checkpoints, self.plots = path / POLICY_FILE, path / "checkpoints", path / "plots"
         self.starts, self.last_policy = path / "starts.yaml", path / "policy_last.npz"
-        self.flights = path / "flights"
+        self.flights, self.recordings = path / "flights", path / "recordings"
         self._lock = filelock.FileLock(path / ".lock", blocking=False, thread_local=False)
 
     @staticmethod
@@ -46,10 +46,16 @@ class RunFolder:
             self._lock.acquire()
         except filelock.Timeout:
             raise InputError(f"{self.path}: another process is running it. Stop that one first.") from None
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: cannot write there ({error.strerror}). Copy the run to a folder of your own."
+            ) from None
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self._lock.release()
+        if isinstance(error, WriteError) and self.checkpoints.is_dir():
+            raise RunError(f"{error} To go on from the last checkpoint, resume {self.path}") from None
 
     def write_config(self, config: Config) -> None:
         write_text(self.path / CONFIG_FILE, to_yaml(config))

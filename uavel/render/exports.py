@@ -1,6 +1,7 @@
 """A flight as a file to share: an animated GIF, or a table."""
 
 import csv
+import io
 import math
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from uavel.kernels import Array
 from uavel.render import palette
 from uavel.render.camera import CameraRig
 from uavel.render.view3d import View3d
+from uavel.storage import replacing, write_text
 
 _SIZE = (640, 360)
 _FRAME_MS, _MOST_FRAMES, _LAST_FRAME_MS = 80, 150, 1500  # a longer flight is sped up
@@ -45,7 +47,9 @@ def save_gif(flight: Flight, path: Path) -> None:
     samples = np.vstack([np.asarray(picture) for picture in pictures[:: -max(count // _PALETTE_FRAMES, 1)]])
     colours = Image.fromarray(samples).quantize(255, Image.Quantize.MAXCOVERAGE)
     first, *rest = (picture.quantize(palette=colours, dither=Image.Dither.NONE) for picture in pictures)
-    first.save(path, save_all=True, append_images=rest, duration=[_FRAME_MS] * len(rest) + [_LAST_FRAME_MS], loop=0)
+    durations = [_FRAME_MS] * len(rest) + [_LAST_FRAME_MS]
+    with replacing(path) as file:
+        first.save(file, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 def save_table(flight: Flight, path: Path) -> None:
@@ -62,8 +66,9 @@ def save_table(flight: Flight, path: Path) -> None:
     columns |= {} if flight.goal_radius is None else _by_axis("goal_", frames["goal"])
     for number, mate in enumerate(frames["mates"].T, 2):
         columns |= _by_axis(f"drone{number}_", mate["position"])
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([columns, *(np.column_stack([*columns.values()]).round(4) + 0.0).tolist()])
+    rows = np.column_stack([*columns.values()]).round(4) + 0.0  # adding turns −0 into 0
+    csv.writer(table := io.StringIO()).writerows([columns, *rows.tolist()])
+    write_text(path, table.getvalue())
 
 
 def _by_axis(prefix: str, vectors: Array) -> dict[str, Array]:

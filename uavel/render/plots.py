@@ -14,6 +14,7 @@ from uavel.hal.vectors import length
 from uavel.render import palette
 from uavel.render.floorplan import floorplan
 from uavel.render.sensed import SensedMap
+from uavel.storage import replacing
 from uavel.world import shapes
 
 _DPI = 130
@@ -21,10 +22,9 @@ _PLAN_PIXELS = 1200
 
 
 def save_flight_plots(flight: Flight, folder: Path, name: str) -> list[Path]:
-    folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{name}_trajectory.png", folder / f"{name}_altitude.png"]
     for path, figure in zip(paths, (_trajectory(flight), _altitude(flight)), strict=True):
-        figure.savefig(path, dpi=_DPI, bbox_inches="tight", pil_kwargs={"compress_level": 3})
+        _save(figure, path, bbox_inches="tight")
     return paths
 
 
@@ -40,8 +40,7 @@ def save_learning_curves(curves: Curves, path: Path) -> None:
     bottom.set(xlabel="Steps", ylabel="Return")
     for axes in (top, bottom):
         axes.grid(alpha=0.3)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=_DPI)
+    _save(figure, path)
 
 
 def draw_plan(axes: Axes, flight: Flight, darkness: float = 0.77) -> float:
@@ -67,6 +66,12 @@ def draw_plan(axes: Axes, flight: Flight, darkness: float = 0.77) -> float:
         axes.add_patch(Circle((goals[-1, 0], goals[-1, 1]), radius, color=palette.GOAL, label="Goal"))
     axes.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})", xlim=(west, east), ylim=(south, north))
     return metres
+
+
+def _save(figure: Figure, path: Path, bbox_inches: str | None = None) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=_DPI, bbox_inches=bbox_inches, pil_kwargs={"compress_level": 3})
 
 
 def _trajectory(flight: Flight) -> Figure:

@@ -2,16 +2,17 @@
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pygame
+from PIL import Image
 
 from uavel.config.schema import Config
 from uavel.engine.flight import Flight, Pose
 from uavel.engine.link import Curves, Order, Snapshot, Steer, StoreStart
 from uavel.render import charts, palette
 from uavel.render.text import fitted, font, write
+from uavel.storage import replacing
 from uavel.ui import readouts
 from uavel.ui.actions import FLYING, STEERING, TRAINING, actions_in
 from uavel.ui.channel import LoopProcess, Message
@@ -134,7 +135,8 @@ class Cockpit:
         self.panel.place(self.layout.panel, self._size)
 
     def _draw_status(self) -> None:
-        screen, view, line, (text, is_error) = (self._screen, self.layout.view, self.layout.message, self.message)
+        screen, view, line = self._screen, self.layout.view, self.layout.message
+        text, is_error = self.message
         badge = f"{self.viewport.rig.view} camera  ·  {self.playback.speed:g}× speed"
         readouts.draw_badge(screen, badge, 12, palette.TEXT, topleft=(view.x + 8, view.y + 8))
         if self.snapshot and (steps := self.snapshot.figures.get("recorded_steps")) is not None:
@@ -144,13 +146,8 @@ class Cockpit:
         if self.is_quitting or self.playback.paused:
             state = "Saving, then closing…" if self.is_quitting else "Paused"
             readouts.draw_badge(screen, state, 16, palette.TRAIL, midtop=(view.centerx, view.y + 8))
-        write(
-            screen,
-            fitted(text, 13, line.w - 8),
-            13,
-            palette.CRASH if is_error else palette.TEXT,
-            midleft=(line.x + 4, line.centery),
-        )
+        colour = palette.CRASH if is_error else palette.TEXT
+        write(screen, fitted(text, 13, line.w - 8), 13, colour, midleft=(line.x + 4, line.centery))
         if is_error and time.monotonic() - self._message_at < _ERROR_SECONDS:
             words = font(14).render(text.replace("\0", "")[:600], True, palette.TEXT, wraplength=view.w - 48)
             place = words.get_rect(midbottom=(view.centerx, view.bottom - 20))
@@ -161,7 +158,7 @@ class Cockpit:
 def _save_plots(snapshot: Snapshot, flight: Flight, window: pygame.Surface) -> Message:
     from uavel.render import plots  # Matplotlib is slow to import
 
-    folder: Path = snapshot.folder / "plots"
+    folder = snapshot.folder / "plots"
     try:
         name = f"saved_{len(list(folder.glob('saved_*_window.png'))) + 1:03d}"
         while any(folder.glob(f"{name}_*")):
@@ -169,7 +166,8 @@ def _save_plots(snapshot: Snapshot, flight: Flight, window: pygame.Surface) -> M
         plots.save_flight_plots(flight, folder, name)
         if snapshot.curves:
             plots.save_learning_curves(snapshot.curves, folder / f"{name}_learning.png")
-        pygame.image.save(window, folder / f"{name}_window.png")
+        with replacing(folder / f"{name}_window.png") as file:
+            Image.frombytes("RGB", window.size, pygame.image.tobytes(window, "RGB")).save(file, "PNG")
     except OSError as error:
         return Message(f"The plots were not saved: {error}", True)
     return Message(f"Saved the plots as {folder / name}_*.png", False)
