@@ -10,7 +10,6 @@ from uavel.config import shipped
 from uavel.config.document import Document, parse_document, read_document
 from uavel.config.loading import config_from
 from uavel.config.schema import Config
-from uavel.config.tuning import value_of
 from uavel.errors import InputError
 from uavel.storage import replacing
 
@@ -37,12 +36,13 @@ class ConfigFile:
     def write(self, values: Mapping[str, Any]) -> None:
         """Sets dotted keys in the file as it is on disk now. All else in it stays, comments and order included."""
         document = read_document(self.path)
-        config = self._config(document, self._overrides)
-        self._check_for_edits(document, [key for key in values if values[key] != value_of(config, key)])
+        before = self._config(document, self._overrides).flat()
+        if not self.is_of_a_run:  # a run rewrites its own
+            self._check_for_edits(document, list(values))
         content = _with_values(self.path.read_bytes(), values, self.path)
         overrides = [each for each in self._overrides if not any(_overlap(each, key) for key in values)]
         edited = parse_document(content, str(self.path))
-        before, after = config.flat(), self._config(edited, overrides).flat()
+        after = self._config(edited, overrides).flat()
         for key in before:
             if before[key] != after.get(key) and not any(_overlap(key, written) for written in values):
                 raise InputError(f"{self.path}: writing would change {key} too, through an alias. Edit it by hand.")
