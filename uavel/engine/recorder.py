@@ -27,10 +27,8 @@ class FlightRecorder:
         self._choices = policy().choices if policy else None
         self._route = env.course.planned(env.goals, drone)
         self._states = np.where(env.active[self._team], 0, STATES.index("lost"))
-        picture, choices = (
-            _picture(env.readings, drone, env.platform.lidar_range).shape,
-            0 if self._choices is None else len(self._choices),
-        )
+        picture = _picture(env.readings, drone, env.platform.lidar_range).shape
+        choices = 0 if self._choices is None else len(self._choices)
         self.frames = Frames(env.platform, env.platform.team - 1, len(self._scene.sudden), picture, choices)
         self._add(0.0)
 

@@ -143,13 +143,8 @@ class PlanChart:
         bounds, crashed = flight.scene.bounds, pose.outcome == "collision"
         unit, metres = palette.length_unit(bounds)
         note = f"{'crashed after' if crashed else 'flown'} {palette.in_units(pose.flown, bounds)}"
-        card(
-            surface,
-            rect,
-            "Floorplan" if flight.scene.sensed is None else "Sensed so far",
-            note,
-            palette.CRASH if crashed else palette.MUTED,
-        )
+        title = "Floorplan" if flight.scene.sensed is None else "Sensed so far"
+        card(surface, rect, title, note, palette.CRASH if crashed else palette.MUTED)
         (west, south, _), (east, north, _) = bounds / metres
         room = pygame.Rect(rect.x + 38, rect.y + 46, rect.w - 54, rect.h - 104)
         scale = min(room.w / (east - west), room.h / (north - south))
@@ -168,37 +163,45 @@ class PlanChart:
         write(surface, f"y ({unit})", 11, palette.MUTED, bottomleft=(area.x - 28, area.y - 6))
 
         _draw_changing(surface, axes, flight, pose, metres)
-        if flight.route is not None:
-            axes.line(flight.route[:, 0] / metres, flight.route[:, 1] / metres, palette.GOAL)
-        for index, mate in enumerate(pose.mates):
-            x, y, _ = (
-                np.vstack([flight.frames["mates"]["position"][: pose.frame + 1, index], mate["position"]]).T / metres
-            )
-            axes.line(x, y, palette.of_mate(index))
-            if STATES[mate["state"]] == "collision":
-                axes.cross(x[-1], y[-1])
-            else:
-                axes.dot(x[-1], y[-1], palette.of_mate(index))
-        x, y, _ = np.vstack([flight.positions[: pose.frame + 1], pose.position]).T / metres
-        if pose.goal is not None:
-            radius = max((flight.goal_radius or 0) / metres * scale, 4)
-            axes.dot(pose.goal[0] / metres, pose.goal[1] / metres, palette.GOAL, radius)
-        axes.line(x, y, palette.TRAIL)
-        axes.dot(x[0], y[0], palette.START)
-        if crashed:
+        _draw_mates(axes, flight, pose, metres)
+        _draw_flight(surface, axes, flight, pose, metres, scale)
+        _draw_legend(surface, rect, has_goal=pose.goal is not None)
+
+
+def _draw_mates(axes: Axes, flight: Flight, pose: Pose, metres: float) -> None:
+    trails = flight.frames["mates"]["position"][: pose.frame + 1]
+    for index, mate in enumerate(pose.mates):
+        x, y, _ = np.vstack([trails[:, index], mate["position"]]).T / metres
+        axes.line(x, y, palette.of_mate(index))
+        if STATES[mate["state"]] == "collision":
             axes.cross(x[-1], y[-1])
         else:
-            nose = axes.pixels(x[-1], y[-1]) + [
-                (reach * math.cos(pose.yaw + turn), -reach * math.sin(pose.yaw + turn))
-                for reach, turn in ((8, 0), (6, 2.4), (1, math.pi), (6, -2.4))
-            ]
-            pygame.draw.polygon(surface, palette.TEXT, nose.tolist())
-        left = rect.centerx - (78 if pose.goal is None else 102)
-        for name, colour in (
-            ("start", palette.START),
-            *[("goal", palette.GOAL)] * (pose.goal is not None),
-            ("flight", palette.TRAIL),
-            ("crash", palette.CRASH),
-        ):
-            pygame.draw.aacircle(surface, colour, (left + 4, rect.bottom - 12), 4)
-            left = write(surface, name, 11, palette.MUTED, midleft=(left + 12, rect.bottom - 13)).right + 14
+            axes.dot(x[-1], y[-1], palette.of_mate(index))
+
+
+def _draw_flight(surface: pygame.Surface, axes: Axes, flight: Flight, pose: Pose, metres: float, scale: float) -> None:
+    """`scale` is the pixels in a unit of the axes."""
+    if flight.route is not None:
+        axes.line(flight.route[:, 0] / metres, flight.route[:, 1] / metres, palette.GOAL)
+    if pose.goal is not None:
+        radius = max((flight.goal_radius or 0) / metres * scale, 4)
+        axes.dot(pose.goal[0] / metres, pose.goal[1] / metres, palette.GOAL, radius)
+    x, y, _ = np.vstack([flight.positions[: pose.frame + 1], pose.position]).T / metres
+    axes.line(x, y, palette.TRAIL)
+    axes.dot(x[0], y[0], palette.START)
+    if pose.outcome == "collision":
+        axes.cross(x[-1], y[-1])
+    else:
+        nose = axes.pixels(x[-1], y[-1]) + [
+            (reach * math.cos(pose.yaw + turn), -reach * math.sin(pose.yaw + turn))
+            for reach, turn in ((8, 0), (6, 2.4), (1, math.pi), (6, -2.4))
+        ]
+        pygame.draw.polygon(surface, palette.TEXT, nose.tolist())
+
+
+def _draw_legend(surface: pygame.Surface, rect: pygame.Rect, has_goal: bool) -> None:
+    goal = {"goal": palette.GOAL} if has_goal else {}
+    left = rect.centerx - (102 if has_goal else 78)
+    for name, colour in {"start": palette.START, **goal, "flight": palette.TRAIL, "crash": palette.CRASH}.items():
+        pygame.draw.aacircle(surface, colour, (left + 4, rect.bottom - 12), 4)
+        left = write(surface, name, 11, palette.MUTED, midleft=(left + 12, rect.bottom - 13)).right + 14

@@ -50,9 +50,8 @@ class View3d:
             )
         shading.soften_edges(rough, pixels)
 
-        lines = overlays.world_lines(flight, pose) + (
-            overlays.lidar_lines(flight, pose, distance == 0) if lidar else []
-        )
+        lines = overlays.world_lines(flight, pose)
+        lines += overlays.lidar_lines(flight, pose, distance == 0) if lidar else []
         if flight.scene.sensed is not None:
             lines = overlays.sensed_lines(self._sensed.points(flight, pose.frame), pose) + lines
         lines += overlays.mate_lines(flight, pose, eye, focal)

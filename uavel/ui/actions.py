@@ -7,6 +7,8 @@ import pygame
 FLYING, TRAINING, WATCHING, SERVING = "move_around", "train", "infer", "serve"
 _TUNED, _FLOWN = (TRAINING, WATCHING), (FLYING, TRAINING, WATCHING)
 _ALL = (*_FLOWN, SERVING)
+_WITH_ROOM = (FLYING, WATCHING, SERVING)  # in the panel: training's is full of fields
+_PLUS_KEYS = (pygame.K_PLUS, pygame.K_EQUALS, pygame.K_KP_PLUS)
 
 
 class Action(NamedTuple):
@@ -25,37 +27,12 @@ ACTIONS = (
     Action("turn", (), "Left Right", "Turn", "Turn the nose", (FLYING,)),
     Action("pause", (pygame.K_SPACE,), "Space", "Pause", "Pause and resume", _FLOWN, _FLOWN),
     Action("step", (pygame.K_PERIOD,), ".", "Step", "One step; in training, one iteration", _TUNED, _TUNED),
-    Action(
-        "slower",
-        (pygame.K_MINUS, pygame.K_KP_MINUS),
-        "−",
-        "Slower",
-        "Show the flight slower",
-        _FLOWN,
-        button_in=(WATCHING,),
-    ),
-    Action(
-        "faster",
-        (pygame.K_PLUS, pygame.K_EQUALS, pygame.K_KP_PLUS),
-        "+",
-        "Faster",
-        "Show the flight faster",
-        _FLOWN,
-        button_in=(WATCHING,),
-    ),
-    Action(
-        "next", (pygame.K_n,), "N", "Next episode", "Go on to another episode", _FLOWN, button_in=(FLYING, WATCHING)
-    ),
+    Action("slower", (pygame.K_MINUS, pygame.K_KP_MINUS), "−", "Slower", "Show the flight slower", _FLOWN, (WATCHING,)),
+    Action("faster", _PLUS_KEYS, "+", "Faster", "Show the flight faster", _FLOWN, (WATCHING,)),
+    Action("next", (pygame.K_n,), "N", "Next episode", "Go on to another episode", _FLOWN, (FLYING, WATCHING)),
     Action("store", (pygame.K_p,), "P", "Store start", "Store this pose as a start for training", (FLYING,), (FLYING,)),
     Action("record", (pygame.K_r,), "R", "Record", "Start or end a demonstration", (FLYING,), (FLYING,)),
-    Action(
-        "camera",
-        (pygame.K_c,),
-        "C",
-        "Camera",
-        "Chase, first-person or orbit camera",
-        button_in=(FLYING, WATCHING, SERVING),
-    ),
+    Action("camera", (pygame.K_c,), "C", "Camera", "Chase, first-person or orbit camera", button_in=_WITH_ROOM),
     Action("lidar", (pygame.K_l,), "L", "Lidar", "Show or hide the lidar"),
     Action("help", (pygame.K_F1,), "F1", "Help", "Show or hide this page"),
     Action("plots", (pygame.K_F2,), "F2", "Save plots", "Save the plots and the window as PNG", button_in=_ALL),

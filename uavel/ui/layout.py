@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from pygame import Rect
 
+from uavel.ui.actions import TRAINING
+
 DEFAULT_SIZE, SMALLEST = (1280, 720), (1120, 680)
 GAP = 8
 
@@ -28,7 +30,7 @@ def lay_out(size: tuple[int, int], mode: str) -> Layout:
     readout.bottom = bottom
     plan = Rect(readout.x, top, side, readout.y - GAP - top)
     view = Rect(GAP, top, plan.x - 2 * GAP, plan.h)
-    count = 3 if mode == "train" else 1
+    count = 3 if mode == TRAINING else 1
     each = (view.w - (count - 1) * GAP) / count
     charts = [Rect(round(GAP + index * (each + GAP)), readout.y, round(each), readout.h) for index in range(count)]
     footer = Rect(GAP, bottom + 3, width - 2 * GAP, 24)

@@ -62,13 +62,11 @@ class Panel:
     def __init__(self, config: Config, mode: str, act: Callable[[str], None], tune: Callable[[Tune], None]) -> None:
         self._mode, self._act, self._tune = mode, act, tune
         self._manager = pygame_gui.UIManager((1, 1), _theme(), enable_live_theme_updates=False)
-        unused, self._labels = (
-            _unused(config),
-            _LABELS | _OWN_LABELS.get(config.agent.type, {}) | _OWN_LABELS.get(config.task.type, {}),
-        )
-        self._groups = (
-            {"Learning": [key for key in LEARNING_KEYS if key not in unused]} if self._mode == TRAINING else {}
-        )
+        self._labels = _LABELS | _OWN_LABELS.get(config.agent.type, {}) | _OWN_LABELS.get(config.task.type, {})
+        self._groups: dict[str, list[str]] = {}
+        unused = _unused(config)
+        if self._mode == TRAINING:
+            self._groups["Learning"] = [key for key in LEARNING_KEYS if key not in unused]
         if self._mode in (TRAINING, WATCHING):
             self._groups["Reward weights"] = [key for key in REWARD_KEYS if key not in unused]
         self.buttons: dict[str, UIButton] = {}
@@ -138,10 +136,10 @@ class Panel:
             value = snapshot.figures.get(key.replace("agent.", "schedule/"))
             stated = value_of(snapshot.config, key)
             text = f"{value:.3f}" if value is not None else f"{getattr(stated, 'start', stated):.6g}"
-            if not field.is_focused and field.get_text() != text:
-                field.set_text(text)
             if not field.is_focused:
                 self._shown[key] = text
+                if field.get_text() != text:
+                    field.set_text(text)
 
     def label(self, name: str, text: str) -> None:
         if name in self.buttons and self.buttons[name].text != text:

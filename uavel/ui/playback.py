@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from uavel.engine.flight import Flight, Pose
 from uavel.engine.link import Command, NextFlight, Order, Pace
+from uavel.ui.actions import FLYING, SERVING, TRAINING, WATCHING
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128, 256)
 _HOLD = 1.5  # s for which an ending stays on screen
@@ -22,7 +23,7 @@ class Playback:
 
     def take(self, flight: Flight) -> bool:
         """Whether it is a new flight."""
-        if self.flight is None and self._mode in ("train", "infer"):
+        if self.flight is None and self._mode in (TRAINING, WATCHING):
             length = (flight.scene.bounds[1] - flight.scene.bounds[0]).max()
             wanted = length / flight.platform.max_speed / _CROSSING
             self.speed = max(speed for speed in SPEEDS if speed <= max(wanted, 1))
@@ -37,18 +38,18 @@ class Playback:
         if (flight := self.flight) is None:
             return None
         last = flight.seconds
-        if self._mode == "serve":  # its clients keep the time
+        if self._mode == SERVING:  # its clients keep the time
             return flight.pose_at(last)
         self._seconds = min(max(self._goal, self._seconds + (0 if self.paused else elapsed * self.speed)), last)
         if self.paused or self._has_asked:
             pass
         elif flight.outcome is None:
-            if (needed := self._seconds + _LOOK_AHEAD * self.speed) > last and self._mode != "train":
+            if (needed := self._seconds + _LOOK_AHEAD * self.speed) > last and self._mode != TRAINING:
                 self._send(Pace(needed))
         elif self._seconds >= last:
             self._held += elapsed
             if self._held > _HOLD:
-                self.next_flight(same_world=self._mode == "move_around" and flight.outcome != "success")
+                self.next_flight(same_world=self._mode == FLYING and flight.outcome != "success")
         return flight.pose_at(self._seconds)
 
     def next_flight(self, same_world: bool = False) -> None:
@@ -63,7 +64,7 @@ class Playback:
         self.paused = True
         self._send(Order.STEP)
         if self.flight:
-            shown = self._seconds if self._mode == "train" else self.flight.seconds
+            shown = self._seconds if self._mode == TRAINING else self.flight.seconds
             self._goal = max(self._goal, shown) + self.flight.platform.period
 
     def change_speed(self, notches: int) -> None:

@@ -62,44 +62,45 @@ def describe_scan(path: Path, world: "World") -> str:
 
 
 def describe_run(folder: Path, summary: Mapping[str, Any]) -> str:
-    if summary["mode"] == "serve":
-        return f"Answered {summary['calls']:,} calls."
-    if summary["mode"] == "move_around":
-        kept = [f"starts={folder / 'starts.yaml'}"] * bool(summary["starts"])
-        kept += [f"agent.recordings={folder / 'recordings'}"] * bool(summary["recordings"])
-        return (
-            f"Stored {summary['starts']} start poses and {summary['recordings']} recordings.\n"
-            f"Train {'with them' if kept else 'here'}: {command_line('run', folder, 'mode=train', *kept)}"
-        )
-    if summary["mode"] == "infer":
-        flown = describe_scores(summary) if summary["episodes"] else "No episode was finished."
-        return f"{flown}\nPlots: {folder / 'plots'}\nScore it on 1,000 worlds: {command_line('evaluate', folder)}"
+    match summary["mode"]:
+        case "serve":
+            return f"Answered {summary['calls']:,} calls."
+        case "move_around":
+            kept = [f"starts={folder / 'starts.yaml'}"] * bool(summary["starts"])
+            kept += [f"agent.recordings={folder / 'recordings'}"] * bool(summary["recordings"])
+            return (
+                f"Stored {summary['starts']} start poses and {summary['recordings']} recordings.\n"
+                f"Train {'with them' if kept else 'here'}: {command_line('run', folder, 'mode=train', *kept)}"
+            )
+        case "infer" if not summary["episodes"]:
+            return "No episode was finished."
+        case "infer":
+            score = f"Score it on 1,000 worlds: {command_line('evaluate', folder)}"
+            return f"{describe_scores(summary)}\nPlots: {folder / 'plots'}\n{score}"
+    return _describe_training(folder, summary)
+
+
+def _describe_training(folder: Path, summary: Mapping[str, Any]) -> str:
     seconds, policy = summary["seconds"], summary["policy"]
     lines = [
         f"Trained for {seconds:,.0f} s: {summary['steps']:,} steps, {summary['episodes']:,} episodes, "
         f"{summary['updates']:,} updates ({summary['updates'] / max(seconds, 1e-9):,.0f} a second)."
     ]
-    longer = [f"train.{unit}={max(round(2 * summary[unit]), 60)}" for unit in summary["limits_reached"]]
-    further = {"Train further": command_line("resume", folder, *longer)}
-    if policy:
-        scores = policy["validation"]
-        lines.append(
-            f"Best policy: {scores['success']:.1%} success on {scores['episodes']} validation worlds"
-            f"{_covered(summary)}."
-            if scores
-            else "The policy is the last actor. It has not been scored."
-        )
-        further = {
-            "Watch it fly": command_line("run", folder, "mode=infer"),
-            "Score it": command_line("evaluate", folder),
-        } | further
-    else:
+    if not policy:
         lines.append("It stopped before the first update, so there is no policy yet.")
+    elif scores := policy["validation"]:
+        explores = "episode/cells" in summary["recent"]
+        covered = f", with {scores['distance']:.0f} m and {scores['cells']:.0f} cells" * explores
+        lines.append(
+            f"Best policy: {scores['success']:.1%} success on {scores['episodes']} validation worlds{covered}."
+        )
+    else:
+        lines.append("The policy is the last actor. It has not been scored.")
+    further = {}
+    if policy:
+        further["Watch it fly"] = command_line("run", folder, "mode=infer")
+        further["Score it"] = command_line("evaluate", folder)
+    longer = [f"train.{unit}={max(round(2 * summary[unit]), 60)}" for unit in summary["limits_reached"]]
+    further["Train further"] = command_line("resume", folder, *longer)
     further["See the curves"] = shell_words(*_UV, "tensorboard", "--logdir", folder)
     return "\n".join([*lines, *(f"  {label + ':':<16}{command}" for label, command in further.items())])
-
-
-def _covered(summary: Mapping[str, Any]) -> str:
-    """What else an explorer is judged by."""
-    scores, explores = summary["policy"]["validation"], "episode/cells" in summary["recent"]
-    return f", with {scores['distance']:.0f} m and {scores['cells']:.0f} cells" * explores

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable
 
 from uavel.config.schema import Config
@@ -13,6 +14,7 @@ os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")  # the frame is drawn
 
 import pygame
 
+from uavel.ui.actions import TRAINING
 from uavel.ui.layout import DEFAULT_SIZE, SMALLEST
 
 _FRAME_RATE, _TRAINING_FRAME_RATE = 60, 15  # training needs the cores more
@@ -20,11 +22,7 @@ _FRAME_RATE, _TRAINING_FRAME_RATE = 60, 15  # training needs the cores more
 
 def has_screen() -> bool:
     """SDL falls back on drivers that show nothing, which do not count."""
-    if (
-        os.name == "posix"
-        and os.uname().sysname == "Linux"
-        and not {"DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"} & {*os.environ}
-    ):
+    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"} & {*os.environ}:
         return False
     try:
         pygame.display.init()
@@ -46,7 +44,7 @@ def run_in_window(config: Config, mode: str, job: Job, is_interrupted: Callable[
         cockpit = stack.enter_context(contextlib.closing(Cockpit(config, mode, loop, window.get_surface())))
         clock = pygame.Clock()
         while True:
-            elapsed = min(clock.tick(_TRAINING_FRAME_RATE if mode == "train" else _FRAME_RATE) / 1000, 0.25)
+            elapsed = min(clock.tick(_TRAINING_FRAME_RATE if mode == TRAINING else _FRAME_RATE) / 1000, 0.25)
             for event in pygame.event.get():
                 cockpit.handle(event)
             if is_interrupted() and not cockpit.is_quitting:
