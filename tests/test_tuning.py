@@ -91,6 +91,14 @@ def test_someone_elses_edit_of_a_tuned_key_is_reported_before_it_is_replaced(wri
     assert path.read_text() == "agent: {noise: 0.5, gamma: 0.7}\n"
 
 
+def test_a_runs_own_rewriting_of_its_config_is_no_one_elses_edit(write):
+    file = ConfigFile(write("config.yaml", "agent: {noise: 0.1}"), is_of_a_run=True)
+    file.load()
+    write("config.yaml", "agent: {noise: 0.4}")
+    file.write({"agent.noise": 0.5})
+    assert file.load().agent.noise == 0.5
+
+
 def test_a_reload_keeps_an_override_until_its_key_is_edited(write):
     path = write("mine.yaml", "agent: {gamma: 0.9, noise: 0.1}")
     tuner, applied = tuner_for(path, "agent.gamma=0.5", "agent.noise=0.6")

@@ -21,11 +21,9 @@ _DPI = 130
 _PLAN_PIXELS = 1200
 
 
-def save_flight_plots(flight: Flight, folder: Path, name: str) -> list[Path]:
-    paths = [folder / f"{name}_trajectory.png", folder / f"{name}_altitude.png"]
-    for path, figure in zip(paths, (_trajectory(flight), _altitude(flight)), strict=True):
-        _save(figure, path, bbox_inches="tight")
-    return paths
+def save_flight_plots(flight: Flight, folder: Path, name: str) -> None:
+    _save(_trajectory(flight), folder / f"{name}_trajectory.png", bbox_inches="tight")
+    _save(_altitude(flight), folder / f"{name}_altitude.png", bbox_inches="tight")
 
 
 def save_learning_curves(curves: Curves, path: Path) -> None:
