@@ -35,7 +35,8 @@ def _cache_of(sources: Path, users_folder: str) -> str:
     # numba's cache misses an edit to a callee in another file, so each state of the sources gets its own.
     texts = (path.read_bytes() for path in sorted(sources.glob("*.py")))
     digest = hashlib.sha256(b"".join(text for text in texts if b"@kernel" in text)).hexdigest()[:12]
-    for root in filter(None, (users_folder, sources / "__pycache__", user_cache_dir("uavel", appauthor=False))):
+    roots = (users_folder, str(sources / "__pycache__"), user_cache_dir("uavel", appauthor=False))
+    for root in filter(None, roots):
         with contextlib.suppress(OSError):
             (cache := Path(root, f"kernels-{digest}")).mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=cache).close()
