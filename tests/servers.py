@@ -1,7 +1,10 @@
 """Servers of our own on loopback: `uavel serve` in a thread, and a proxy that meddles with the calls through it."""
 
 import contextlib
+import math
 import socket
+import subprocess
+import sys
 import threading
 
 import msgpack
@@ -34,14 +37,47 @@ def serving(*overrides, config="config", port=None):
         server.close()
 
 
+@contextlib.contextmanager
+def serving_apart(*overrides, port):
+    """The real command, in a process of its own."""
+    command = [sys.executable, "-m", "uavel", "serve", "display=none", f"backend.port={port}", *overrides]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, encoding="utf-8") as server:
+        try:
+            if "Serving" not in (line := server.stderr.readline()):
+                raise RuntimeError(line + server.stderr.read())
+            yield server
+        finally:
+            server.kill()
+
+
+NONSENSE = (None, "nonsense", b"\0", [], {}, math.nan, math.inf, -1e300)
+
+
+def spoiled(value, chance):
+    """With one part, at any depth, replaced by nonsense."""
+    if isinstance(value, dict | list) and value and chance.random() < 0.85:
+        value, key = value.copy(), chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        value[key] = spoiled(value[key], chance)
+        return value
+    return chance.choice(NONSENSE)
+
+
+def emptied(images):
+    return [image | {"width": 0, "height": 0, "image_data_float": [0.0], "image_data_uint8": b""} for image in images]
+
+
 class Drop(Exception):
     """Raised by a proxy's hook to cut the link."""
+
+
+class Raw(bytes):
+    pass
 
 
 class Proxy:
     """`on_request(method, arguments)` returns the arguments to pass on; `on_reply(method, result)`, the result.
 
-    Returning STALL swallows the reply.
+    Returning STALL swallows the message, and returning Raw sends those bytes in its place.
     """
 
     STALL = object()
@@ -64,7 +100,11 @@ class Proxy:
         with contextlib.suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
-                server, methods = socket.create_connection(("127.0.0.1", self._target)), {}
+                try:
+                    server, methods = socket.create_connection(("127.0.0.1", self._target)), {}
+                except OSError:  # it may come back
+                    client.close()
+                    continue
                 for ends in ((client, server), (server, client)):
                     ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._relay, args=(*ends, methods), daemon=True).start()
@@ -79,7 +119,9 @@ class Proxy:
                         methods[call], fourth = third, self.on_request(third, fourth)
                     elif third is None:
                         fourth = self.on_reply(methods[call], fourth)
-                    if fourth is not self.STALL:
+                    if isinstance(fourth, Raw):
+                        target.sendall(fourth)
+                    elif fourth is not self.STALL:
                         target.sendall(msgpack.packb([kind, call, third, fourth]))
         with contextlib.suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)
