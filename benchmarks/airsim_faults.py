@@ -118,7 +118,11 @@ def judge(run: Path) -> bool:
     problems = [f"{name} is not finite" for name in unsound]
     problems += ["it stopped before its time"] * (summary["limits_reached"] != ["seconds"])
     problems += ["it has no policy"] * (not summary["policy"])
-    print(f"FAILED: {'; '.join(problems)}." if problems else f"Finished by itself: {summary['policy']['validation']}")
+    print(
+        f"FAILED: {'; '.join(problems)}."
+        if problems
+        else "It finished by itself, with a policy and a sound checkpoint."
+    )
     return not problems
 
 

@@ -12,6 +12,9 @@ import msgpack
 from uavel.config.loading import load_config
 from uavel.server.serving import Serving
 
+# For tests that count hits, or look behind: the default pattern is free to change.
+ALL_ROUND = "lidar={range: 10, fov_deg: 360, azimuths: 48, channels: 5, elevation_deg: [-24, 24]}"
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:

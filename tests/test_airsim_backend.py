@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.conftest import NOWHERE, TINY, ScriptedLink, command, make_env, uavel
-from tests.servers import Drop, Proxy, free_port, serving
+from tests.servers import ALL_ROUND, Drop, Proxy, emptied, free_port, serving, spoiled
 from tests.test_training import outcome, resume, train
 from uavel.agents.policy import Policy
 from uavel.config import shipped
@@ -22,8 +22,10 @@ from uavel.engine.recorder import FlightRecorder
 from uavel.engine.setup import layout_of, open_env, open_world
 from uavel.errors import SimulatorError
 from uavel.hal.airsim import ned
+from uavel.hal.airsim.launcher import Launched, launch_command
 from uavel.render.sensed import SensedMap
 from uavel.tasks.env import Worlds
+from uavel.world import shapes
 
 SENSORS = "sensors.read=[depth, color, imu, gps, barometer, magnetometer]"
 ROOM = (
@@ -221,20 +223,26 @@ def cut(value):
     raise Drop
 
 
-def empty(images):
-    return [image | {"width": 0, "height": 0, "image_data_float": [0.0], "image_data_uint8": b""} for image in images]
-
-
 @pytest.mark.parametrize(
     ("method", "fault", "is_lost"),
     [
         ("getLidarData", cut, True),
         ("simContinueForTime", lambda value: Proxy.STALL, True),
         ("getMultirotorState", lambda value: "nonsense", True),
+        ("simGetCollisionInfo", lambda value: value | {"has_collided": "nonsense"}, True),
+        ("getImuData", lambda value: value | {"angular_velocity": ned.vector(np.full(3, np.nan))}, True),
         ("isApiControlEnabled", lambda value: False, True),
-        ("simGetImages", empty, False),
+        ("simGetImages", emptied, False),
     ],
-    ids=["dropped link", "stalled reply", "garbled reply", "control lost", "empty image"],
+    ids=[
+        "dropped link",
+        "stalled reply",
+        "garbled reply",
+        "garbled contact",
+        "NaN reading",
+        "control lost",
+        "empty image",
+    ],
 )
 def test_a_fault_costs_one_episode_at_most_and_no_crash_penalty(room, method, fault, is_lost):
     hook = once(method, fault)
@@ -250,6 +258,75 @@ def test_a_fault_costs_one_episode_at_most_and_no_crash_penalty(room, method, fa
             env.reset(step.ended)
             assert not step.terminal.any() and env.readings.sensors["depth"].min() > 1
         assert outcomes == [("lost", 0)] * is_lost and env.readings.velocity[0, 0] > 0.5
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_no_spoiled_reply_raises_or_reaches_the_readings(room):
+    chance, small, spoilt = random.Random(0), ["camera.width=4", "camera.height=4", "lidar.azimuths=4"], set()
+
+    def meddle(method, value):
+        if not is_armed or chance.random() > (0.1 if method.startswith("getSe") else 0.02):
+            return value
+        spoilt.add(method)
+        return spoiled(value, chance)
+
+    is_armed = False
+    with (
+        serving(room, SENSORS, *small) as server,
+        Proxy(server.port, on_reply=meddle) as proxy,
+        flying(proxy, room, SENSORS, *small) as env,
+    ):
+        is_armed = True
+        for _ in range(200):
+            step = env.step(np.zeros((1, 3)))
+            assert not step.terminal.any() and abs(env.readings.position - (0, 1, 4)).max() < 1
+            assert all(abs(values).max() < 1e6 for values in (env.readings.ranges, *env.readings.sensors.values()))
+            env.reset(step.ended)
+    assert len(spoilt) > 10
+
+
+def test_settings_that_come_garbled_on_a_reconnection_are_asked_for_again(room):
+    drop, garble = once("getLidarData", cut, 1), once("getSettingsString", lambda text: text[:50], 1)
+    with (
+        serving(room) as server,
+        Proxy(server.port, on_reply=lambda method, value: garble(method, drop(method, value))) as proxy,
+        flying(proxy, room) as env,
+    ):
+        drop.is_armed = garble.is_armed = True
+        assert env.step(np.zeros((1, 3))).lost[0]
+
+
+def test_a_narrow_lidar_misses_no_near_surface_while_the_drone_turns_and_tilts():
+    keys = ["environment=rooms", "lidar={range: 10, fov_deg: 120, azimuths: 32, channels: 9, elevation_deg: [-12, 28]}"]
+    missed = []
+    with serving(*keys) as server, flying(server, *keys) as env:
+        for commands in np.repeat(np.random.default_rng(0).uniform(-1, 1, (50, 1, 4)) * (3, 3, 0.3, 1), 3, axis=0):
+            env.reset(env.fly(commands).ended)
+            pose, nobody = (env.readings.position[0], env.readings.rotation[0]), np.zeros((0, shapes.WIDTH))
+            true = server.simulation.level.cast(*pose, env.platform.rays, 10, nobody)
+            missed += (env.readings.ranges[0, true < 5] == 10).tolist()
+    assert np.mean(missed) < 0.012
+
+
+def test_a_cosys_episode_starts_at_its_start_with_a_scan_from_there(write):
+    """Its lidar is silent for a second after a reset, and a scan has points from the refresh before."""
+    moving, scans = f"environment={write('moving.yaml', ROOM + 'mission: {start_speed: 3}')}", []
+
+    def late(method, result):
+        if method == "reset":
+            scans.clear()
+        if method == "getLidarData":
+            scans.append(result["time_stamp"])
+            result |= {"time_stamp": 0} if len(scans) < 10 else {"point_cloud": []} if len(scans) == 10 else {}
+        return cosys_reply(method, result)
+
+    with (
+        serving(moving, ALL_ROUND) as server,
+        Proxy(server.port, cosys_request, late) as proxy,
+        flying(proxy, moving, ALL_ROUND) as env,
+    ):
+        np.testing.assert_allclose(env.readings.position, [[0, 1, 4]], atol=0.1)
+        assert np.linalg.norm(env.readings.velocity) == pytest.approx(3) and env.readings.ranges.min() < 5
 
 
 def test_a_cancel_that_overtakes_its_move_is_sent_again(room):
@@ -272,7 +349,7 @@ def test_training_through_random_faults_stores_only_true_steps(room):
         if chance.random() < 0.002:
             faults.append(method)
             return cut(value) if len(faults) % 4 else Proxy.STALL
-        return empty(value) if method == "simGetImages" and chance.random() < 0.3 else value
+        return emptied(value) if method == "simGetImages" and chance.random() < 0.3 else value
 
     keys = [
         room,
@@ -341,6 +418,17 @@ def test_a_launched_simulator_is_waited_for_relaunched_and_stopped(room, write, 
     assert len(first) == len(second) == 2 and not first & second
     assert not any(process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in first | second)
     assert "Serving room" in (tmp_path / "simulator.log").read_text()
+
+
+def test_names_reach_the_launched_program_as_text(write, tmp_path):
+    name = "é $(touch hit); `touch hit` & 'x"
+    script = write("level.py", "import json, sys\njson.dump(sys.argv[1:], open('arguments.json', 'w'))\n")
+    settings = write(f"{name}/settings.json", "{}")
+    launched = Launched(launch_command(command()[0], [str(script), name], settings), tmp_path / "log")
+    while launched.is_running():
+        time.sleep(0.01)
+    assert json.loads((tmp_path / "arguments.json").read_text())[:2] == [name, f"-settings={settings}"]
+    assert not (tmp_path / "hit").exists()
 
 
 def test_a_run_folder_starts_its_simulator_only_with_trust(write, tmp_path):

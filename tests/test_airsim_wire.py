@@ -99,7 +99,7 @@ def test_both_lidar_frames_give_the_same_ranges(replay):
     local = replay("lidar_local").scan("Drone1", "LidarLocal", True, now)
     inertial = replay("lidar_inertial").scan("Drone1", "LidarInertial", False, now)
     np.testing.assert_allclose(local.points, inertial.points, atol=1e-3)
-    binning = Binning(LidarConfig(range=20, azimuths=36, channels=1, elevation_deg=(0, 0)), np.radians(5))
+    binning = Binning(LidarConfig(range=20, fov_deg=360, azimuths=36, channels=1, elevation_deg=(0, 0)), np.radians(5))
     ranges = binning.ranges(local.points - now.position)
     np.testing.assert_allclose(ranges[16:21], 5 / np.cos(np.radians([-20, -10, 0, 10, 20])), rtol=0.02)
     assert (ranges[6:14] == 20).all()
@@ -147,12 +147,34 @@ def test_rotations_cross_the_wire_unchanged(seed):
     np.testing.assert_allclose(ned.mounting(*theirs.as_euler("xyz", degrees=True)), ours.as_matrix(), atol=1e-6)
 
 
-@given(st.integers(0, 2**32), st.integers(1, 60), st.integers(1, 6), st.sampled_from([70.0, 140.0, 360.0]))
-def test_binning_gives_back_the_ranges_that_made_a_cloud(seed, azimuths, channels, fov):
-    lidar, random = LidarConfig(azimuths=azimuths, channels=channels, fov_deg=fov), np.random.default_rng(seed)
+@given(
+    st.integers(0, 2**32),
+    st.integers(1, 60),
+    st.integers(1, 16),
+    st.sampled_from([70.0, 140.0, 359.0, 360.0]),
+    st.sampled_from([(-24, 24), (-10, 35), (-80, -20)]),
+)
+def test_binning_gives_back_the_ranges_that_made_a_cloud(seed, azimuths, channels, fov, elevations):
+    lidar = LidarConfig(range=10, azimuths=azimuths, channels=channels, fov_deg=fov, elevation_deg=elevations)
+    random = np.random.default_rng(seed)
     ranges = random.uniform(0.5, 14, lidar.rays).clip(max=10)
     cloud = random.permutation((unit_rays(*lidar_angles(lidar)) * ranges).T[ranges < 10])
     np.testing.assert_allclose(Binning(lidar, 0.01).ranges(cloud), ranges, rtol=1e-5)
+
+
+def test_channels_at_one_elevation_read_the_same():
+    lidar = LidarConfig(azimuths=1, channels=3, elevation_deg=(0, 0))
+    assert Binning(lidar, 0.01).ranges(np.array([[2.0, 0, 0]])).tolist() == [2, 2, 2]
+
+
+def test_a_cosys_scan_is_placed_where_the_drone_was_when_it_was_taken():
+    class Cosys:
+        def call(self, method, *arguments):
+            scan = {"time_stamp": 0, "point_cloud": [5.0, 0, 0, 0, 0, 0], "pose": ned.pose(np.zeros(3), np.eye(3))}
+            return 4 if method == "getServerVersion" else scan
+
+    now = Motion(10**8, np.array([0.3, 0, 0]), ned.mounting(0, 0, -6), np.array([3, 0, 0]), np.radians([0, 0, 60]))
+    np.testing.assert_allclose(Client(Cosys()).scan("", "", True, now).points, [[5, 0, 0]], atol=1e-9)
 
 
 def layout(value):

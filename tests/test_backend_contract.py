@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tests.conftest import NOWHERE
-from tests.servers import serving
+from tests.servers import ALL_ROUND, serving
 from uavel.config.loading import load_config
 from uavel.engine.setup import open_world
 from uavel.hal.factory import open_backend
@@ -31,7 +31,7 @@ ALL, SEEDS = np.ones(DRONES, bool), np.array([0, 1], np.uint64)
 
 @pytest.fixture(params=BACKENDS)
 def backend(request, write):
-    overrides = [f"environment={write('world.yaml', WORLD)}", *BACKENDS[request.param], *SENSORS]
+    overrides = [f"environment={write('world.yaml', WORLD)}", *BACKENDS[request.param], *SENSORS, ALL_ROUND]
     with contextlib.ExitStack() as stack:
         if request.param == "airsim":
             overrides += [f"backend.port={stack.enter_context(serving(*overrides)).port}"]

@@ -5,6 +5,7 @@ import re
 import socket
 import subprocess
 import sys
+import tracemalloc
 
 import msgpack
 import numpy as np
@@ -13,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.conftest import ROOT
-from tests.servers import serving
+from tests.servers import ALL_ROUND, serving
 from tests.test_airsim_wire import WIRE, recorded
 from uavel.hal.airsim.client import Client
 from uavel.hal.airsim.rpc import CallError, Connection
@@ -26,7 +27,7 @@ STOCK_CLIENT = os.environ.get("UAVEL_STOCK_CLIENT_PYTHON")
 @contextlib.contextmanager
 def connected(*overrides):
     with (
-        serving("environment=courtyard", *overrides) as server,
+        serving("environment=courtyard", ALL_ROUND, *overrides) as server,
         contextlib.closing(Connection("127.0.0.1", server.port, 20)) as link,
     ):
         yield server, link
@@ -44,12 +45,12 @@ def fuzzed(tmp_path_factory):
 def test_the_official_client_takes_off_flies_and_reads_its_sensors(python):
     if not python:
         pytest.skip("the official client is not installed")
-    with serving("backend.clock_speed=5") as server:
+    with serving("backend.clock_speed=5", ALL_ROUND) as server:
         done = subprocess.run(
             [python, ROOT / "examples/airsim_script.py", str(server.port)], capture_output=True, text=True
         )
     expected = (
-        r"height 3 m, heading (8[5-9]|9[0-5])\ncolour image \(144, 256, 3\)\nground 3 m below\nlidar hits [3-9]\d\d\n"
+        r"height 3 m, heading (8[5-9]|9[0-5])\ncolour image \(144, 256, 3\)\nground 3 m below\nlidar hits \d{3,4}\n"
         r"IMU z -10\nlatitude 47.64\npressure 100 kPa\nfield 0.45 G\ncollided False\nlanded True\n"
     )
     assert re.search(expected, done.stdout), done.stdout + done.stderr
@@ -141,6 +142,51 @@ def test_a_client_that_never_reads_holds_nobody_up(fuzzed):
         )
         assert all(link.call("ping") for _ in range(200))
         assert max(len(client.unsent) for client in list(server.listener.clients)) < 2 * 2**20
+
+
+def test_clients_that_never_read_are_dropped_before_memory_runs_out(fuzzed, monkeypatch):
+    monkeypatch.setattr("uavel.server.sockets.MAX_UNREAD", 2**19)
+    server, link = fuzzed
+    request = msgpack.packb([0, 1, "simGetImages", [[{"image_type": 1, "pixels_as_float": True}], "", False]])
+    with socket.create_connection(("127.0.0.1", server.port), 20) as deaf:
+        deaf.sendall(request * 200)
+        assert all(link.call("ping") for _ in range(250)) and len(server.listener.clients) == 1
+
+
+def test_an_unfinished_message_takes_no_more_room_than_its_bytes(fuzzed):
+    server, link = fuzzed
+    with socket.create_connection(("127.0.0.1", server.port), 20) as slow:
+        tracemalloc.start()
+        slow.sendall(b"\xdc\x27\x10" + (b"\xdc\x27\x10" + b"\x90" * 10_000) * 20)
+        assert all(link.call("ping") for _ in range(50))
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 3 * 2**20
+
+
+@pytest.mark.parametrize("pattern", ["(?R)", "(?a)(?u)x", "(?:.*){e}x", "a{999}", "(a{99}){99}", "("])
+def test_a_pattern_that_could_run_away_is_refused(fuzzed, pattern):
+    with pytest.raises(CallError, match="pattern"):
+        fuzzed[1].call("simListSceneObjects", pattern)
+    assert fuzzed[1].call("simListSceneObjects", "(?:Gro|Sou)[a-z]{2,3}") == ["Ground"]
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"angular_velocity": dict.fromkeys(("x_val", "y_val", "z_val"), 299)},
+        {"linear_velocity": {"z_val": -1e7}},
+        {"orientation": {"w_val": 1e-160}},
+    ],
+)
+def test_no_state_that_can_be_set_makes_the_flight_diverge(state):
+    with connected("serve.walls=false") as (_, link):
+        link.call("simPause", True)
+        link.call("enableApiControl", True, "")
+        link.call("simSetKinematics", state | {"position": {"z_val": -50}}, True, "")
+        link.send("moveByVelocity", 1e7, 0, -1e7, 9, 0, {"yaw_or_rate": 1e7}, "")
+        link.call("simContinueForTime", 5)
+        assert abs(Client(link).motion("").position).max() < 1000
 
 
 def mutated(value, data):

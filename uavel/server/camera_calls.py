@@ -23,6 +23,8 @@ MAX_PIXELS = 2**23  # in one call
 _MAX_IMAGES = 64
 _WHITE_DEPTH = 100.0  # m, in DepthVis
 _NEAR_PLANE = 10.0  # cm, as in Unreal's projection
+_ALIASES = {str(number): name for number, name in enumerate(BUILT_IN_CAMERAS)}
+_ALIASES |= dict.fromkeys(("", "fpv"), "front_center")
 
 _lens = functools.lru_cache(8)(Lens)
 
@@ -41,11 +43,8 @@ class CameraCalls(Calls):
         return [self._image(vehicle, camera, request) for camera, request in zip(cameras, requests, strict=True)]
 
     def simGetImage(self, camera_name: str, image_type: int, name: str, external: bool) -> bytes:
-        return bytes(
-            self.simGetImages([ImageRequest(camera_name, image_type, False, True)], name, external)[0][
-                "image_data_uint8"
-            ]
-        )
+        (image,) = self.simGetImages([ImageRequest(camera_name, image_type, compress=True)], name, external)
+        return bytes(image["image_data_uint8"])
 
     def simGetCameraInfo(self, camera_name: str, name: str, external: bool) -> Struct:
         vehicle = self._vehicle(name, is_sim_api=True)
@@ -62,14 +61,10 @@ class CameraCalls(Calls):
         return {"pose": pose, "fov": float(capture.FOV_Degrees), "proj_mat": {"matrix": np.array(rows, float).tolist()}}
 
     def _camera(self, vehicle: Vehicle, camera_name: str, external: bool) -> Camera:
-        numbered = {str(number): name for number, name in enumerate(BUILT_IN_CAMERAS)} | {
-            "": "front_center",
-            "fpv": "front_center",
-        }
         cameras = self._simulation.settings.cameras(vehicle.settings)
         if external:
             raise RefusalError("uavel serve has no external cameras")
-        if (camera := cameras.get(camera_name) or cameras.get(numbered.get(camera_name, ""))) is None:
+        if (camera := cameras.get(camera_name) or cameras.get(_ALIASES.get(camera_name, ""))) is None:
             raise RefusalError(f"No camera with name {camera_name[:200]} exist on vehicle")
         return camera
 

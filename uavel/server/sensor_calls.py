@@ -15,7 +15,6 @@ from uavel.server.level import GROUND_ID, WALL_ID
 from uavel.server.simulation import Simulation
 from uavel.server.vehicle import Vehicle
 
-_MOST_POINTS = 100_000  # in a scan, as in AirSim
 _DISTANCE_NOISE = 0.2  # m; no setting of AirSim's removes it
 _AHEAD = np.array([[1], [0], [0]], np.float32)
 _SPOKEN = {"imu": "IMU", "gps": "GPS", "distance": "distance sensor"}
@@ -31,7 +30,7 @@ class SensorCalls(Calls):
         vehicle, sensor = self._sensor("lidar", sensor_name, name)
         simulation, sweep = self._simulation, vehicle.sweep
         position, rotation = sweep.position + sweep.rotation @ sensor.offset, sweep.rotation @ sensor.rotation
-        each = round(min(sensor.PointsPerSecond * sweep.seconds, _MOST_POINTS) / sensor.NumberOfChannels)
+        each = sensor.points_in_a_channel(sweep.seconds)
         seconds = sweep.time % 10**10 / 1e9 + np.linspace(-sweep.seconds, 0, each, endpoint=False)
         azimuths = 360 * sensor.RotationsPerSecond * seconds
         rays = unit_rays(-np.radians(azimuths[sensor.sweeps(azimuths)]), np.radians(sensor.elevations))
@@ -39,11 +38,10 @@ class SensorCalls(Calls):
         ranges = rained_on(ranges, simulation.rain * simulation.has_weather, sensor.Range, simulation.random)
         points = (rays * ranges).T[ranges < np.float32(sensor.Range)]
         in_world = position + points @ rotation.T
+        reported = points if sensor.DataFrame == SENSOR_FRAME else in_world - vehicle.origin
         return {
             "time_stamp": sweep.time,
-            "point_cloud": ((points if sensor.DataFrame == SENSOR_FRAME else in_world - vehicle.origin) * ned.FLIP)
-            .ravel()
-            .tolist(),
+            "point_cloud": (reported * ned.FLIP).ravel().tolist(),
             "pose": ned.pose(position - vehicle.origin, rotation),
             "segmentation": np.where(in_world[:, 2] < simulation.level.ground + 1e-3, GROUND_ID, WALL_ID).tolist(),
         }

@@ -9,11 +9,14 @@ from typing import Any
 import msgpack
 
 from uavel.errors import InputError
+from uavel.server.arguments import MAX_ITEMS
 from uavel.server.dispatch import Answer
 
 MAX_MESSAGE = 2**20  # bytes in a request
 MAX_CLIENTS = 64
 _BACKLOG = 2**20  # bytes of unread replies, past which a client's requests wait
+MAX_UNREAD = 2**28  # bytes of unread replies over all clients, past which the worst is dropped
+_LIMITS = {"max_array_len": MAX_ITEMS, "max_map_len": 1000, "max_str_len": 65_536}
 _BULK = ("getLidarData", "simGetImages")  # their floats travel as float32
 _REPLY = 1  # a request is 0, and a notification 2
 
@@ -23,28 +26,32 @@ Handler = Callable[[str, list[Any], Answer], None]
 class _Client:
     def __init__(self, connection: socket.socket, handler: Handler) -> None:
         self.socket, self._handler, self.unsent = connection, handler, bytearray()
-        limits = {"max_array_len": 10_000, "max_map_len": 1000, "max_str_len": 65_536}
-        self._unpacker = msgpack.Unpacker(max_buffer_size=MAX_MESSAGE, unicode_errors="replace", **limits)
-        self._fed = self._message_began = 0
+        self._received = bytearray()
+        self._framer = msgpack.Unpacker()  # only finds where a message ends: unpacked, its parts take 60 times the room
+        self._message_began = 0
         self.has_more = False  # requests that were received, and have not had their turn
 
     def receive(self) -> None:
         if not (data := self.socket.recv(1 << 16)):
             raise ConnectionError
-        self._unpacker.feed(data)
-        self._fed += len(data)
+        self._framer.feed(data)
+        self._received += data
         self.has_more = True
 
     def serve_one(self) -> None:
         try:
-            message = self._unpacker.unpack()
+            self._framer.skip()
+            size = self._framer.tell() - self._message_began
         except msgpack.OutOfData:
-            self.has_more = False
-            if self._fed - self._message_began > MAX_MESSAGE:
-                raise ValueError("the message is too large") from None
+            size = 0
+        if (size or len(self._received)) > MAX_MESSAGE:
+            raise ValueError("the message is too large")
+        self.has_more = 0 < size < len(self._received)
+        if not size:
             return
-        self._message_began = self._unpacker.tell()
-        self.has_more = self._fed > self._message_began
+        message = msgpack.unpackb(self._received[:size], unicode_errors="replace", **_LIMITS)
+        del self._received[:size]
+        self._message_began += size
         match message:
             case [0, int(call), str(method), list(arguments)]:
                 self._handler(method, arguments, lambda error, result: self._answer(call, method, error, result))
@@ -82,11 +89,13 @@ class Listener:
         ready = {key.data: events for key, events in self._selector.select(0 if is_busy else wait)}
         if None in ready:
             self._accept()
-        for client in list(self.clients):
+        for client in filter(self.clients.__contains__, list(self.clients)):
             try:
                 self._turn(client, ready.get(client, 0))
             except (OSError, ValueError, TypeError, msgpack.UnpackException):
                 self._drop(client)
+            if client.unsent and sum(len(each.unsent) for each in self.clients) > MAX_UNREAD:
+                self._drop(max(self.clients, key=lambda each: len(each.unsent)))
 
     def close(self) -> None:
         for client in list(self.clients):

@@ -9,13 +9,12 @@ from uavel.hal.airsim.ned import Struct
 from uavel.hal.analytic import instruments
 from uavel.hal.analytic.quadrotor import GRAVITY, Fit
 from uavel.kernels import Array
-from uavel.server.arguments import Kinematics, Pose, sane
+from uavel.server.arguments import Kinematics, Pose
 from uavel.server.dispatch import Calls
 from uavel.server.level import Touch
 from uavel.server.vehicle import Vehicle
 
 _TOP_ROTOR_SPEED = 669.9  # rad/s
-_FASTEST = 300.0  # m/s and rad/s: the dynamics hold below this
 _NO_REMOTE: Struct = {"timestamp": 0} | dict.fromkeys(("pitch", "roll", "throttle", "yaw", "left_z", "right_z"), 0.0)
 _NO_REMOTE |= {"switches": 0, "vendor_id": "", "is_initialized": False, "is_valid": False}
 
@@ -94,10 +93,10 @@ class StateCalls(Calls):
             vehicle.bump(touch, self._simulation.now)
 
     def simSetKinematics(self, state: Kinematics, ignore_collision: bool, name: str) -> None:
-        motion = sane(*state.linear_velocity.ours, *state.angular_velocity.ours, largest=_FASTEST)
+        motion = state.linear_velocity.ours, state.angular_velocity.ours
         self.simSetVehiclePose(Pose(state.position, state.orientation), ignore_collision, name)
         vehicle = self._vehicle(name)
-        vehicle.velocity[:], vehicle.spin[:] = motion[:3], motion[3:]
+        vehicle.velocity[:], vehicle.spin[:] = motion
 
     def _geo_point(self, position: Array) -> Struct:
         place = instruments.geo_points(position, self._simulation.settings.home)

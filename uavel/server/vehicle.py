@@ -17,6 +17,7 @@ Move = Generator[Array, None, bool]  # yields a HAL command for each tick, and r
 
 POSITION_GAIN = 1.5  # 1/s, as simple_flight's
 _FAILSAFE = 0.06  # s without a command, after which it holds its place
+_TOP_SPEED, _TOP_SPIN = 300.0, 30.0  # m/s and rad/s on an axis: far beyond these, the integration diverges
 _SCAN_PERIOD = 100_000_000  # ns
 _ONE, _FIT = np.zeros(1, np.int64), quadrotor.Fit()
 
@@ -95,8 +96,10 @@ class Vehicle:
 
     def tick(self, seconds: float, now: int, wind: Array, level: Level) -> None:
         """`now` is the time at the end of the tick."""
-        command, before = self._next_command(seconds), self.velocity.copy()
-        spin = self.spin.copy()
+        command = self._next_command(seconds)
+        before, spin = self.velocity.copy(), self.spin.copy()
+        if math.hypot(*before) > _TOP_SPEED or math.hypot(*spin) > _TOP_SPIN:
+            self.velocity[:], self.spin[:] = before.clip(-_TOP_SPEED, _TOP_SPEED), spin.clip(-_TOP_SPIN, _TOP_SPIN)
         self.clock += seconds
         if not self.is_landed or (command is not None and command[2] > 0):
             self._path[0, 0], self.is_landed = self.position, False

@@ -10,7 +10,7 @@ from uavel.errors import InputError
 from uavel.hal.airsim import ned
 from uavel.hal.airsim.client import SENT_VOXELS
 from uavel.hal.airsim.ned import Struct
-from uavel.hal.airsim.settings import MAX_VEHICLES, Settings
+from uavel.hal.airsim.settings import MAX_VEHICLES, MAX_WIND, Settings
 from uavel.server.arguments import Pose, RefusalError, Vector, sane
 from uavel.server.dispatch import Calls
 from uavel.server.simulation import Simulation
@@ -21,7 +21,9 @@ from uavel.world import shapes
 MAX_STEP = 60.0  # simulated seconds in one call
 _FRAME = 1 / 60
 _RAIN = 0
-_TOP_WIND = 100.0  # m/s
+_LONGEST_PATTERN = 200
+# Large counted repeats take memory to compile. Flags, recursion and fuzzy matches are not in AirSim's syntax.
+_REFUSED_IN_PATTERNS = regex.compile(r"\{(?!\d{1,2}(,\d{0,2})?\})|\{.*\{|\(\?[^:=!]", regex.DOTALL)
 
 
 class WorldCalls(Calls):
@@ -65,7 +67,7 @@ class WorldCalls(Calls):
         self.simContinueForTime(frames * _FRAME)
 
     def simSetWind(self, wind: Vector) -> None:
-        self._simulation.wind = sane(*wind.ours, largest=_TOP_WIND)
+        self._simulation.wind = sane(*wind.ours, largest=MAX_WIND)
 
     def simEnableWeather(self, is_enabled: bool) -> None:
         self._simulation.has_weather = is_enabled
@@ -82,11 +84,9 @@ class WorldCalls(Calls):
 
     def simListSceneObjects(self, pattern: str) -> list[str]:
         names = ["Ground", *self._simulation.level.names, *self._simulation.vehicles]
+        if len(pattern) > _LONGEST_PATTERN or _REFUSED_IN_PATTERNS.search(pattern):
+            raise RefusalError("The pattern is too large, or not ECMAScript")
         try:
-            if len(pattern) > 200 or regex.search(
-                r"\{\D*\d{3}|\{.*\{", pattern
-            ):  # counted repeats take memory to compile
-                raise RefusalError("The pattern is too large")
             return [name for name in names if regex.fullmatch(pattern, name, timeout=1 / len(names) + 1e-3)]
         except (regex.error, TimeoutError) as error:
             raise RefusalError(f"The pattern cannot be used: {error}") from None
@@ -113,13 +113,8 @@ class WorldCalls(Calls):
         ):
             return False
         x, y, z = pose.position.ours * ned.FLIP
-        stated = {
-            "VehicleType": kind,
-            "X": x,
-            "Y": y,
-            "Z": z,
-            "Yaw": -math.degrees(ned.angles_of(pose.orientation.ours)[2]),
-        }
+        yaw = -math.degrees(ned.angles_of(pose.orientation.ours)[2])
+        stated = {"VehicleType": kind, "X": x, "Y": y, "Z": z, "Yaw": yaw}
         try:
             simulation.add(name, Settings.model_validate({"Vehicles": {name: stated}}).Vehicles[name])
         except InputError:

@@ -19,6 +19,7 @@ AIRSIM, COLOSSEUM, COSYS = "AirSim", "Colosseum", "Cosys-AirSim"
 IMAGE_TYPES = {"color": 0, "depth": 1, "segmentation": 5}
 SENT_VOXELS = "uavelGetVoxelGrid"
 _COSYS_VERSION, _RAIN = 4, 0
+_LARGEST = 1e7  # no position, speed or reading is beyond this
 
 
 def _fields(*names: str, **nested: Any) -> dict[str, Any]:
@@ -79,7 +80,7 @@ def _parsing(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     def checked(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
         try:
             return method(*arguments, **named)
-        except (KeyError, IndexError, TypeError, ValueError) as error:
+        except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
             raise LinkError(f"the reply for {method.__name__} was malformed ({error!r})") from None
 
     return checked
@@ -95,6 +96,10 @@ class Client:
         """Colosseum gives AirSim's version, and shows itself only by how it packs a struct."""
         if isinstance(self.call("getMultirotorState", vehicle), list):
             self.fork = COLOSSEUM
+
+    @_parsing
+    def settings_text(self) -> str:
+        return _exactly(str, self.call("getSettingsString"))
 
     def close(self) -> None:
         self._connection.close()
@@ -147,38 +152,37 @@ class Client:
             ned.from_vector(kinematics[key]) for key in ("position", "linear_velocity", "angular_velocity")
         )
         rotation = ned.from_quaternion(kinematics["orientation"])
-        if not math.isfinite(position.sum() + velocity.sum() + rotation.sum()):
-            raise ValueError("the state is not finite")
-        return Motion(int(state["timestamp"]), position, rotation, velocity, spin)
+        _sound(np.vstack([position, velocity, spin, rotation]))
+        return Motion(_exactly(int, state["timestamp"]), position, rotation, velocity, spin)
 
     @_parsing
     def has_collided(self, vehicle: str) -> bool:
         """Since the last call: asking clears it."""
-        return bool(self._read("simGetCollisionInfo", vehicle)["has_collided"])
+        return _exactly(bool, self._read("simGetCollisionInfo", vehicle)["has_collided"])
 
     @_parsing
-    def origin(self, vehicle: str) -> Array:
-        """From PlayerStart; NaN if there is no such object. Both poses are the drawn actor's, so they lag alike."""
-        placed = self._read("simGetObjectPose", vehicle, *[True] * (self.fork == COSYS))
-        return ned.from_vector(placed["position"]) - ned.from_vector(
-            self._read("simGetVehiclePose", vehicle)["position"]
-        )
+    def origin(self, vehicle: str) -> Array | None:
+        """From PlayerStart; None if there is no such object. Both poses are the drawn actor's, so they lag alike."""
+        placed = ned.from_vector(self._read("simGetObjectPose", vehicle, *[True] * (self.fork == COSYS))["position"])
+        if np.isnan(placed).all():
+            return None
+        return _sound(placed - ned.from_vector(self._read("simGetVehiclePose", vehicle)["position"]))
 
     @_parsing
     def scan(self, vehicle: str, lidar: str, in_sensor_frame: bool, now: Motion) -> Scan:
         data = self._read("getLidarData", lidar, vehicle)
-        cloud = data["point_cloud"]  # old releases send one value for no points
-        points = np.fromiter(cloud, float, len(cloud) // 3 * 3).reshape(-1, 3) * ned.FLIP
-        position, rotation = (
-            ned.from_vector(data["pose"]["position"]),
-            ned.from_quaternion(data["pose"]["orientation"]),
-        )
-        if self.fork == COSYS:  # its pose is the mounting, and its misses are zeros
-            position, rotation = now.position + now.rotation @ position, now.rotation @ rotation
-            return Scan(int(data["time_stamp"]), position + points[points.any(axis=1)] @ rotation.T, False)
+        time, cloud = _exactly(int, data["time_stamp"]), _exactly(list, data["point_cloud"])
+        count = len(cloud) // 3 * 3  # old releases send one value for no points
+        points = _sound(np.fromiter(cloud, float, count)).reshape(-1, 3) * ned.FLIP
+        position = _sound(ned.from_vector(data["pose"]["position"]))
+        rotation = _sound(ned.from_quaternion(data["pose"]["orientation"]))
+        if self.fork == COSYS:  # its pose is only the mounting, and its misses are zeros
+            age = (now.time - time) / 1e9
+            turned = now.rotation @ ned.mounting(*np.degrees(-age * now.spin) * ned.FLIP)
+            position, rotation = now.position - age * now.velocity + turned @ position, turned @ rotation
+            return Scan(time, position + points[points.any(axis=1)] @ rotation.T, False)
         offsets = points @ rotation.T if in_sensor_frame else points - position
-        is_blocked = len(points) > 0 and bool(np.abs(offsets[0]).max() < 1e-3)
-        return Scan(int(data["time_stamp"]), position + offsets, is_blocked)
+        return Scan(time, position + offsets, is_blocked=len(points) > 0 and bool(np.abs(offsets[0]).max() < 1e-3))
 
     @_parsing
     def images(self, vehicle: str, camera: str, kinds: Sequence[str], size: tuple[int, int]) -> dict[str, Array] | None:
@@ -196,17 +200,15 @@ class Client:
         replies = self.call("simGetImages", [*map(self._packed, requests)], vehicle, *[False] * (self.fork != COSYS))
         images = {}
         for kind, reply in zip(kinds, (_named(reply, _IMAGE) for reply in replies), strict=False):
-            values = reply["image_data_float" if kind == "depth" else "image_data_uint8"]
-            if (reply["height"], reply["width"]) != size or len(values) != math.prod(size) * (
-                1 if kind == "depth" else 3
-            ):
+            values, layers = (reply["image_data_float"], 1) if kind == "depth" else (reply["image_data_uint8"], 3)
+            if (reply["height"], reply["width"]) != size or len(values) != math.prod(size) * layers:
                 return None
             if kind == "depth":
-                images[kind] = np.fmin(np.fromiter(values, np.float32, len(values)), SKY_DEPTH).reshape(size)
+                depths = np.fmin(np.fromiter(values, float, len(values)), SKY_DEPTH)
+                images[kind] = _sound(depths).astype(np.float32).reshape(size)
             else:
-                images[kind] = np.frombuffer(values, np.uint8).reshape(*size, 3)[
-                    ..., :: 1 if self.fork == COSYS else -1
-                ]
+                pixels = np.frombuffer(values, np.uint8).reshape(*size, 3)
+                images[kind] = pixels if self.fork == COSYS else pixels[..., ::-1]
         return images if len(images) == len(kinds) else None
 
     @_parsing
@@ -214,15 +216,15 @@ class Client:
         """Laid out as `Readings.sensors` says."""
         data = self._read(f"get{kind.capitalize()}Data", name, vehicle)
         if kind == "imu":
-            return np.concatenate(
-                [ned.from_vector(data["linear_acceleration"]), ned.from_vector(data["angular_velocity"])]
-            )
-        if kind == "gps":
+            parts = [ned.from_vector(data["linear_acceleration"]), ned.from_vector(data["angular_velocity"])]
+        elif kind == "gps":
             place = [data["gnss"]["geo_point"][key] for key in ("latitude", "longitude", "altitude")]
-            return np.concatenate([place, ned.from_vector(data["gnss"]["velocity"])])
-        if kind == "barometer":
-            return np.array([data["altitude"], data["pressure"]], float)
-        return ned.from_vector(data["magnetic_field_body"])
+            parts = [np.fromiter(place, float), ned.from_vector(data["gnss"]["velocity"])]
+        elif kind == "barometer":
+            parts = [np.fromiter((data["altitude"], data["pressure"]), float)]
+        else:
+            parts = [ned.from_vector(data["magnetic_field_body"])]
+        return _sound(np.concatenate(parts))
 
     def _read(self, method: str, *arguments: Any) -> Any:
         return _named(self.call(method, *arguments), _REPLIES[method])
@@ -231,6 +233,19 @@ class Client:
         if self.fork == COLOSSEUM and isinstance(struct, dict):
             return [self._packed(value) for value in struct.values()]
         return struct
+
+
+def _exactly(kind: type[Result], value: Any) -> Result:
+    if type(value) is not kind:
+        raise TypeError(f"not {kind.__name__}")
+    return value
+
+
+def _sound(values: Array) -> Array:
+    """One NaN in an observation would spread to every weight of the networks."""
+    if not np.abs(values).max(initial=0) < _LARGEST:
+        raise ValueError("a number is not finite, or absurd")
+    return values
 
 
 def _named(value: Any, fields: dict[str, Any] | None) -> Any:

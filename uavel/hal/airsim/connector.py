@@ -74,11 +74,13 @@ class Connector:
         connection = Connection(self._backend.host, self._backend.port, self._backend.timeout)
         try:
             client, source = Client(connection), f"The settings of the simulator at {self._address}"
-            settings = parse_settings(str(client.call("getSettingsString")), source)
+            settings = parse_settings(client.settings_text(), source)
             verdict = self._accept(judge(settings, self._config, client.fork), source)
             client.detect_layout(verdict.equipment[0].vehicle)
-        except BaseException:
+        except BaseException as error:
             connection.close()
+            if self._has_attached and isinstance(error, InputError):  # they did suit, so they may again
+                raise LinkError(str(error)) from None
             raise
         if not self._has_attached:
             names = ", ".join(each.vehicle for each in verdict.equipment)

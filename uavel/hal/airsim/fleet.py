@@ -7,7 +7,7 @@ import numpy as np
 
 from uavel.config.hardware import IMAGES
 from uavel.config.schema import Config
-from uavel.hal.airsim.client import Motion, Scan
+from uavel.hal.airsim.client import COSYS, Motion, Scan
 from uavel.hal.airsim.connector import Attached
 from uavel.hal.airsim.rpc import LinkError
 from uavel.hal.backend import COMMAND_SIZE
@@ -17,7 +17,8 @@ _TICK = 0.003  # s: AirSim's physics step
 _MOVE_SECONDS = 3600.0  # a move must outlast its step, or the failsafe takes over
 _IDLE_CALLS = 50  # in a row with the clock standing still: the simulator has stalled
 _SCAN_WAIT = 0.11  # s: a little over the lidar's period
-_SETTLED, _SETTLING_ROUNDS = 0.12, 25  # m/s
+_SETTLED = 0.12  # m/s
+_MOST_WAITS = 25  # Cosys-AirSim's lidar is silent for a second after a reset
 _IMAGE_TRIES = 5
 _HOVER, _CLIMB = np.zeros(COMMAND_SIZE), np.array([0, 0, 1.0, 0])
 
@@ -37,18 +38,14 @@ class Fleet:
 
     def reset(self) -> None:
         """Of every vehicle. AirSim then drops API control, and a vehicle falls until it gets a move."""
-        for name in self._names:
-            self.client.stop(name)
-        self.client.call("reset")
+        self._reset_world()
         for name in self._names:
             self.client.call("enableApiControl", True, name)
             self.client.call("armDisarm", True, name)
 
     def release(self) -> None:
         """Leaves the simulator as it is after a start."""
-        for name in self._names:
-            self.client.stop(name)
-        self.client.call("reset")
+        self._reset_world()
         self.client.call("simPause", False)
 
     def motion(self, drone: int) -> Motion:
@@ -121,22 +118,30 @@ class Fleet:
             self.has_collided(drone)
 
     def visit(self, drone: int, place: Motion) -> tuple[Motion, Scan, bool]:
-        """Puts a vehicle somewhere until its lidar has seen it there. Also says whether it touched anything."""
-        self.place(drone, place)
-        self.command({drone: np.append(place.velocity, 0)})
+        """Holds a vehicle at a place until its lidar has seen it there, and only then gives it the place's velocity.
+
+        Also says whether it touched anything.
+        """
+        self.place(drone, at_rest(place.position, place.rotation))
+        self.command({drone: _HOVER})
         self.has_collided(drone)  # from before
-        began = self.motion(drone).time
-        for _ in range(_SETTLING_ROUNDS):
+        seen = self.motion(drone).time
+        refreshes = 2 if self.client.fork == COSYS else 1  # its next scan has points from before the move
+        for _ in range(_MOST_WAITS):
             self._wait()
             motion = self.motion(drone)
-            if (scan := self.scan(drone, motion)).time > began:
+            if (scan := self.scan(drone, motion)).time > seen:
+                seen, refreshes = scan.time, refreshes - 1
+            if not refreshes:
+                if place.velocity.any():
+                    self.place(drone, motion := motion._replace(velocity=place.velocity))
                 return motion, scan, self.has_collided(drone)
         raise LinkError("the lidar does not refresh")
 
     def steady(self, drone: int, place: Motion) -> None:
         """Without a reset, a vehicle that has crashed is still stuck to the ground, with its controller wound up."""
         self.place(drone, place)
-        for attempt in range(_SETTLING_ROUNDS):
+        for attempt in range(_MOST_WAITS):
             self.command({drone: _HOVER if attempt else _CLIMB})
             self._wait()
             motion = self.motion(drone)
@@ -144,13 +149,18 @@ class Fleet:
                 return
             self.place(drone, place._replace(velocity=motion.velocity))
 
+    def _reset_world(self) -> None:
+        for name in self._names:
+            self.client.stop(name)
+        self.client.call("reset")
+
     def _wait(self) -> None:
         self.restart_clock(now := self.motion(0).time)
         self.advance(_SCAN_WAIT, now)
 
     def _origin(self, name: str) -> Array:
         origin = self.client.origin(name)
-        return origin if np.isfinite(origin).all() else self._settings.Vehicles[name].offset
+        return self._settings.Vehicles[name].offset if origin is None else origin
 
 
 def at_rest(position: Array, rotation: Array) -> Motion:

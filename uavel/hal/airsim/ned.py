@@ -30,13 +30,14 @@ def quaternion(rotation: Array) -> Struct:
 
 
 def from_quaternion(struct: Mapping[str, float]) -> Array:
-    w, x, y, z = struct["w_val"], struct["x_val"], -struct["y_val"], -struct["z_val"]
-    two = 2 / (w * w + x * x + y * y + z * z or 1)
+    parts = (struct["w_val"], struct["x_val"], -struct["y_val"], -struct["z_val"])
+    size = math.hypot(*parts) or 1
+    w, x, y, z = (part / size for part in parts)
     return np.array(
         [
-            [1 - two * (y * y + z * z), two * (x * y - z * w), two * (x * z + y * w)],
-            [two * (x * y + z * w), 1 - two * (x * x + z * z), two * (y * z - x * w)],
-            [two * (x * z - y * w), two * (y * z + x * w), 1 - two * (x * x + y * y)],
+            [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
+            [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
+            [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
         ]
     )
 

@@ -4,17 +4,13 @@ import json
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from uavel.config.hardware import IMAGES
 from uavel.config.schema import Config
-from uavel.hal.airsim.client import COSYS, IMAGE_TYPES
-from uavel.hal.airsim.settings import SENSOR_FRAME, SENSOR_TYPES, Sensor, Settings, Vehicle
-from uavel.hal.platform import lidar_angles
+from uavel.hal.airsim.client import IMAGE_TYPES
+from uavel.hal.airsim.lidar import lidar_fault, lidar_settings, point_step
+from uavel.hal.airsim.settings import SENSOR_FRAME, SENSOR_TYPES, Camera, Sensor, Settings, Vehicle
 
 LIDAR, CAMERA = "UavelLidar", "UavelCamera"
-SCANS_PER_SECOND = 10
-_OVERSAMPLING = 4  # AirSim's sweep starts anywhere, so it takes several points to have one near each of our rays
 _SPAWN_GAP = 3.0  # m
 
 
@@ -60,6 +56,10 @@ def judge(settings: Settings, config: Config, fork: str = "") -> Verdict:
         problems.append(f'Set "SimMode": "Multirotor". {now}')
     if not settings.EnableRpc:
         problems.append('Set "EnableRpc": true.')
+    if not settings.has_steppable_clock:
+        problems.append('Set "ClockType": "SteppableClock". Any other clock runs on while the world is paused.')
+    if settings.PhysicsEngineName not in ("", "FastPhysicsEngine"):
+        problems.append('Set "PhysicsEngineName": "FastPhysicsEngine". With any other, AirSim does not fly the drone.')
     if settings.LocalHostIp in ("", "0.0.0.0", "::"):
         notes.append('AirSim listens on every network, with no password. Set "LocalHostIp": "127.0.0.1".')
     drones = {name: each for name, each in settings.Vehicles.items() if each.VehicleType.lower() == "simpleflight"}
@@ -72,44 +72,21 @@ def judge(settings: Settings, config: Config, fork: str = "") -> Verdict:
     problems += [problem for _, lacks in fits for problem in lacks]
     free_names = (name for number in range(1, 999) if (name := f"Drone{number}") not in settings.Vehicles)
     for index in range(len(fits), config.vehicles):
-        problems.append(
-            _to_add(
-                '"Vehicles"',
-                next(free_names),
-                _vehicle(config, len(settings.Vehicles) * settings.lists_vehicles + index),
-            )
-        )
+        vehicle = _vehicle(config, len(settings.Vehicles) * settings.lists_vehicles + index)
+        problems.append(_to_add('"Vehicles"', next(free_names), vehicle))
     return Verdict([equipment for equipment, _ in fits], problems, notes)
 
 
 def _vehicle(config: Config, index: int) -> dict[str, Any]:
-    sensors = {LIDAR: _lidar(config)} | dict(_instrument(kind) for kind in config.sensed if kind not in IMAGES)
+    sensors = {LIDAR: lidar_settings(config.lidar)} | dict(
+        _instrument(kind) for kind in config.sensed if kind not in IMAGES
+    )
     place = {"X": 0, "Y": _SPAWN_GAP * index, "Z": 0}
     return {"VehicleType": "SimpleFlight", **place, "Sensors": sensors, "Cameras": {CAMERA: _camera(config)}}
 
 
 def _instrument(kind: str) -> tuple[str, dict[str, Any]]:
     return f"Uavel{kind.capitalize()}", {"SensorType": SENSOR_TYPES[kind], "Enabled": True}
-
-
-def _lidar(config: Config) -> dict[str, Any]:
-    lidar, (_, elevations) = config.lidar, lidar_angles(config.lidar)
-    per_turn = round(_OVERSAMPLING * 360 / _azimuth_step(config))
-    half = min(lidar.fov_deg / 2 + 360 / per_turn, 180)
-    return {
-        "SensorType": SENSOR_TYPES["lidar"],
-        "Enabled": True,
-        "DataFrame": SENSOR_FRAME,
-        "Range": lidar.range,
-        "NumberOfChannels": lidar.channels,
-        "VerticalFOVUpper": round(math.degrees(elevations[-1]), 6),
-        "VerticalFOVLower": round(math.degrees(elevations[0]), 6),
-        "HorizontalFOVStart": -half,
-        "HorizontalFOVEnd": half,
-        "RotationsPerSecond": SCANS_PER_SECOND,
-        "PointsPerSecond": per_turn * lidar.channels * SCANS_PER_SECOND,
-        "MeasurementsPerCycle": per_turn,
-    }
 
 
 def _camera(config: Config) -> dict[str, Any]:
@@ -119,18 +96,12 @@ def _camera(config: Config) -> dict[str, Any]:
     return place | {"CaptureSettings": [{"ImageType": number, **size} for number in IMAGE_TYPES.values()]}
 
 
-def _azimuth_step(config: Config) -> float:
-    lidar = config.lidar
-    return lidar.fov_deg / (lidar.azimuths if lidar.fov_deg == 360 else max(lidar.azimuths - 1, 1))
-
-
 def _equip(settings: Settings, name: str, vehicle: Vehicle, config: Config, fork: str) -> tuple[Equipment, list[str]]:
     place, lacks = f'"Vehicles" > {json.dumps(name)}', []
     if not vehicle.EnableCollisions:
         lacks.append(f'In {place}, set "EnableCollisions": true.')
-    faults = {
-        each: _lidar_fault(sensor, config, fork) for each, sensor in vehicle.Sensors.items() if sensor.SensorType == 6
-    }
+    lidars = {each: sensor for each, sensor in vehicle.Sensors.items() if sensor.SensorType == SENSOR_TYPES["lidar"]}
+    faults = {each: lidar_fault(sensor, config.lidar, fork) for each, sensor in lidars.items()}
     lidar = next((each for each, fault in faults.items() if not fault), "")
     if not lidar:
         why = (
@@ -138,55 +109,31 @@ def _equip(settings: Settings, name: str, vehicle: Vehicle, config: Config, fork
         )
         lacks.append(
             f"{json.dumps(name)} needs a lidar that covers the config's.{why} "
-            + _to_add(f'{place} > "Sensors"', LIDAR, _lidar(config))
+            + _to_add(f'{place} > "Sensors"', LIDAR, lidar_settings(config.lidar))
         )
     instruments: dict[str, str] = {
         kind: next(iter(vehicle.enabled(kind)), "") for kind in config.sensed if kind not in IMAGES
     }
     lacks += [_to_add(f'{place} > "Sensors"', *_instrument(kind)) for kind, found in instruments.items() if not found]
-    camera = next((each for each in settings.cameras(vehicle) if _camera_fits(settings, vehicle, each, config)), "")
+    cameras = settings.cameras(vehicle)
+    camera = next((each for each in cameras if _camera_fits(settings, cameras[each], config)), "")
     if not camera and set(config.sensed) & IMAGES:
         lacks.append(_to_add(f'{place} > "Cameras"', CAMERA, _camera(config)))
-    sensor = vehicle.Sensors.get(lidar, Sensor())
-    step = math.radians(_point_step(sensor, fork))
+    sensor = lidars.get(lidar, Sensor(SensorType=SENSOR_TYPES["lidar"]))
+    step = math.radians(point_step(sensor, fork))
     return Equipment(name, lidar, sensor.DataFrame == SENSOR_FRAME, step, camera, instruments), lacks
 
 
-def _point_step(sensor: Sensor, fork: str) -> float:
-    """Degrees between the points of one channel."""
-    if fork == COSYS:
-        return abs(sensor.HorizontalFOVEnd - sensor.HorizontalFOVStart) / max(sensor.MeasurementsPerCycle - 1, 1)
-    return 360 * sensor.RotationsPerSecond * sensor.NumberOfChannels / max(sensor.PointsPerSecond, 1e-9)
-
-
-def _lidar_fault(sensor: Sensor, config: Config, fork: str) -> str | None:
-    azimuths, elevations = map(np.degrees, lidar_angles(config.lidar))
-    slack = max(float(np.diff(elevations).min(initial=12)) / 2, 0.5)
-    swept = sensor.sweeps(-azimuths - sensor.Yaw) | sensor.sweeps(-azimuths - sensor.Yaw + 1)
-    checks = (
-        (not sensor.Enabled, 'is not "Enabled"'),
-        (sensor.Range < config.lidar.range, f"reaches {sensor.Range:g} m, not {config.lidar.range:g}"),
-        (abs(sensor.Pitch) + abs(sensor.Roll) > 1, "is tilted"),
-        (np.linalg.norm(sensor.offset) > 0.5, "is over 0.5 m from the drone's centre"),
-        (
-            np.abs(elevations[:, None] - sensor.elevations).min(axis=1).max() > slack,
-            f"has no channel near each of {', '.join(f'{angle:.3g}' for angle in elevations[:9])} degrees",
-        ),
-        (not swept.all(), f"does not sweep all of {config.lidar.fov_deg:g} degrees"),
-        (sensor.RotationsPerSecond < SCANS_PER_SECOND, f"turns under {SCANS_PER_SECOND} times a second"),
-        (_point_step(sensor, fork) > 1.01 * _azimuth_step(config), "has too few points"),
-    )
-    return next((fault for is_so, fault in checks if is_so), None)
-
-
-def _camera_fits(settings: Settings, vehicle: Vehicle, name: str, config: Config) -> bool:
-    camera, wanted = settings.cameras(vehicle)[name], config.camera
+def _camera_fits(settings: Settings, camera: Camera, config: Config) -> bool:
+    wanted = config.camera
     captures = [settings.capture(camera, IMAGE_TYPES[kind]) for kind in config.sensed if kind in IMAGES]
     return (
         all(
             (each.Width, each.Height, each.FOV_Degrees) == (wanted.width, wanted.height, wanted.fov_deg)
+            and each.ProjectionMode.lower() != "orthographic"
             for each in captures
         )
+        and camera.is_fixed
         and (camera.Pitch, camera.Roll, camera.Yaw) == (wanted.pitch_deg, 0, 0)
         and math.dist(camera.offset, wanted.position) < 0.05
     )

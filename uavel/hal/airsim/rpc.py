@@ -8,7 +8,7 @@ from typing import Any
 
 import msgpack
 
-_MAX_REPLY = 256 * 2**20  # bytes
+_MAX_REPLY, _MAX_ITEMS = 256 * 2**20, 2**23  # bytes; and values in a list, for which room is made before they come
 _PROD_SECONDS = 0.25
 _QUICK_ACK = getattr(socket, "TCP_QUICKACK", None)
 
@@ -24,7 +24,9 @@ class CallError(LinkError):
 class Connection:
     def __init__(self, host: str, port: int, timeout: float) -> None:
         self.timeout, self._next_id = timeout, 0
-        self._unpacker = msgpack.Unpacker(max_buffer_size=_MAX_REPLY, unicode_errors="replace")
+        self._unpacker = msgpack.Unpacker(
+            max_buffer_size=_MAX_REPLY, max_array_len=_MAX_ITEMS, unicode_errors="replace"
+        )
         self._waiting: dict[int, str] = {}  # the method of each call not yet answered
         self._replies: dict[int, tuple[Any, Any]] = {}
         try:

@@ -12,21 +12,25 @@ from uavel.errors import InputError
 from uavel.hal.airsim import ned
 from uavel.kernels import Array
 
-MAX_BYTES, MAX_VEHICLES = 2**20, 64
+MAX_BYTES, MAX_VEHICLES, MAX_CHANNELS = 2**20, 64, 1024
+MAX_POINTS = 100_000  # in a scan: AirSim's own cap
+MAX_WIND = 100.0  # m/s along an axis
+_MAX_PARTS = 32  # sensors or cameras of a vehicle, and captures of a camera
 SENSOR_TYPES = {"barometer": 1, "imu": 2, "gps": 3, "magnetometer": 4, "distance": 5, "lidar": 6}
-SENSOR_FRAME = "SensorLocalFrame"
+SENSOR_FRAME, SPAWN_FRAME = DATA_FRAMES = "SensorLocalFrame", "VehicleInertialFrame"
 
-# Where AirSim's quadrotor carries its five cameras, roughly: X, Y, Z, Pitch, Yaw. Their numbers are other names.
+# The poses of the quadrotor's five cameras, roughly. Their numbers are other names for them.
 BUILT_IN_CAMERAS = {
-    "front_center": (0.25, 0, 0, 0, 0),
-    "front_right": (0.25, 0.125, 0, 0, 0),
-    "front_left": (0.25, -0.125, 0, 0, 0),
-    "bottom_center": (0, 0, 0.1, -90, 0),
-    "back_center": (-0.25, 0, 0, 0, 180),
+    "front_center": (0.25, 0, 0, 0, 0, 0),
+    "front_right": (0.25, 0.125, 0, 0, 0, 0),
+    "front_left": (0.25, -0.125, 0, 0, 0, 0),
+    "bottom_center": (0, 0, 0.1, 0, -90, 0),
+    "back_center": (-0.25, 0, 0, 0, 0, 180),
 }
 
 Whole = Annotated[int, BeforeValidator(lambda value: int(value) if type(value) is float else value)]
-Metres = Annotated[float, Field(ge=-1e7, le=1e7)]
+Number = Annotated[float, Field(ge=-1e7, le=1e7)]
+Speed = Annotated[float, Field(ge=-MAX_WIND, le=MAX_WIND)]
 
 
 class _Part(BaseModel):
@@ -34,16 +38,16 @@ class _Part(BaseModel):
 
 
 class Mounted(_Part):
-    X: Metres | None = None
-    Y: Metres | None = None
-    Z: Metres | None = None
-    Roll: float = 0
-    Pitch: float = 0
-    Yaw: float = 0
+    X: Number = 0
+    Y: Number = 0
+    Z: Number = 0
+    Roll: Number = 0
+    Pitch: Number = 0
+    Yaw: Number = 0
 
     @property
     def offset(self) -> Array:
-        return np.array([self.X or 0, self.Y or 0, self.Z or 0]) * ned.FLIP
+        return np.array([self.X, self.Y, self.Z]) * ned.FLIP
 
     @property
     def rotation(self) -> Array:
@@ -54,27 +58,43 @@ class Capture(_Part):
     ImageType: Whole = 0
     Width: Whole = Field(256, ge=2, le=4096)
     Height: Whole = Field(144, ge=2, le=4096)
-    FOV_Degrees: float = Field(90, gt=0, lt=180)
+    FOV_Degrees: float = Field(90, ge=0.01, lt=180)
+    ProjectionMode: str = ""
+
+
+class Stabiliser(_Part):
+    Stabilization: float = 0
 
 
 class Camera(Mounted):
-    CaptureSettings: list[Capture] = []
+    CaptureSettings: list[Capture] = Field([], max_length=_MAX_PARTS)
+    Gimbal: Stabiliser = Field(default_factory=Stabiliser)
+    External: bool = False  # Cosys-AirSim's
+
+    @property
+    def is_fixed(self) -> bool:
+        """To the hull, at a known place: AirSim takes NaN for each part of the pose that is left out."""
+        return self.model_fields_set >= set(Mounted.model_fields) and not (self.External or self.Gimbal.Stabilization)
 
 
 class Sensor(Mounted):
-    SensorType: Whole = 0
+    SensorType: Whole = Field(ge=1)
     Enabled: bool = False
     # A lidar's.
-    NumberOfChannels: Whole = Field(16, ge=1, le=4096)
+    NumberOfChannels: Whole = Field(16, ge=1, le=MAX_CHANNELS)
     Range: float = Field(100, gt=0, le=1e7)
-    PointsPerSecond: float = Field(100_000, ge=0)
-    MeasurementsPerCycle: Whole = Field(512, ge=1)  # Cosys-AirSim's word for it
-    RotationsPerSecond: float = Field(10, ge=0)
-    VerticalFOVUpper: float = -15
-    VerticalFOVLower: float = -45
-    HorizontalFOVStart: float = 0
-    HorizontalFOVEnd: float = 359
-    DataFrame: str = "VehicleInertialFrame"
+    PointsPerSecond: Whole = Field(100_000, ge=0, lt=2**31)
+    RotationsPerSecond: Whole = Field(10, ge=0, le=10_000)
+    VerticalFOVUpper: Number = -15
+    VerticalFOVLower: Number = -45
+    HorizontalFOVStart: Number = 0
+    HorizontalFOVEnd: Number = 359
+    DataFrame: str = SPAWN_FRAME
+    # A lidar's, in Cosys-AirSim alone.
+    MeasurementsPerCycle: Whole = Field(512, ge=1, lt=2**31)
+    UpdateFrequency: float = 10
+    LimitPoints: bool = True
+    External: bool = False
     # A distance sensor's.
     MinDistance: float = 0.2
     MaxDistance: float = Field(40, gt=0, le=1e7)
@@ -84,10 +104,14 @@ class Sensor(Mounted):
         """Degrees. One channel lies at the upper limit."""
         return np.linspace(self.VerticalFOVUpper, self.VerticalFOVLower, self.NumberOfChannels)
 
-    def sweeps(self, azimuths: Array) -> Array:
+    def points_in_a_channel(self, seconds: float) -> int:
+        """Over a scan that long, counting those outside the field of view."""
+        return round(min(self.PointsPerSecond * seconds, MAX_POINTS) / self.NumberOfChannels)
+
+    def sweeps(self, azimuths: Array, slack: float = 0) -> Array:
         """Which of these, in degrees to the right of the sensor's x, lie in its field of view."""
         width = (self.HorizontalFOVEnd - self.HorizontalFOVStart) % 360 or 360
-        return (azimuths - self.HorizontalFOVStart) % 360 <= width
+        return (azimuths - self.HorizontalFOVStart + slack) % 360 <= width + 2 * slack
 
 
 class Vehicle(Mounted):
@@ -95,8 +119,13 @@ class Vehicle(Mounted):
     AutoCreate: bool = True
     EnableCollisions: bool = True
     DefaultVehicleState: str = "Armed"
-    Cameras: dict[str, Camera] = {}
-    Sensors: dict[str, Sensor] = {}
+    Cameras: dict[str, Camera] = Field({}, max_length=_MAX_PARTS)
+    Sensors: dict[str, Sensor] = Field({}, max_length=_MAX_PARTS)
+
+    @property
+    def offset(self) -> Array:
+        """AirSim ignores a place that lacks any of the three."""
+        return super().offset * (self.model_fields_set >= {"X", "Y", "Z"})
 
     def enabled(self, kind: str) -> dict[str, Sensor]:
         return {name: s for name, s in sorted(self.Sensors.items()) if s.Enabled and s.SensorType == SENSOR_TYPES[kind]}
@@ -104,20 +133,28 @@ class Vehicle(Mounted):
 
 class GeoPoint(_Part):
     Latitude: float = Field(47.641468, gt=-90, lt=90)
-    Longitude: float = -122.140165
-    Altitude: Metres = 122
+    Longitude: Number = -122.140165
+    Altitude: Number = 122
+
+
+class Airflow(Mounted):
+    X: Speed = 0
+    Y: Speed = 0
+    Z: Speed = 0
 
 
 class Settings(_Part):
     SimMode: str = ""
-    ClockSpeed: float = Field(1, gt=0, le=1000)
+    ClockSpeed: float = Field(1, ge=0.001, le=1000)
+    ClockType: str = ""
+    PhysicsEngineName: str = ""
     LocalHostIp: str = ""
     ApiServerPort: Whole = 41451
     EnableRpc: bool = True
     OriginGeopoint: GeoPoint = Field(default_factory=GeoPoint)
-    Wind: Mounted = Field(default_factory=Mounted)
+    Wind: Airflow = Field(default_factory=Airflow)
     CameraDefaults: Camera = Field(default_factory=Camera)
-    DefaultSensors: dict[str, Sensor] | None = None
+    DefaultSensors: dict[str, Sensor] | None = Field(None, max_length=_MAX_PARTS)
     Vehicles: dict[str, Vehicle] = Field({}, max_length=MAX_VEHICLES)
 
     lists_vehicles: bool = Field(False, exclude=True)  # else there is a default one, until any is listed
@@ -132,13 +169,18 @@ class Settings(_Part):
         for vehicle in self.Vehicles.values():
             listed = {sensor.SensorType for sensor in vehicle.Sensors.values()}
             defaults = usual if self.DefaultSensors is None else self.DefaultSensors
-            vehicle.Sensors = {name: s for name, s in defaults.items() if s.SensorType not in listed} | vehicle.Sensors
+            vehicle.Sensors = vehicle.Sensors | {name: s for name, s in defaults.items() if s.SensorType not in listed}
         return self
 
     @property
     def clock_speed(self) -> float:
         """AirSim rounds a speed above 1 down."""
         return self.ClockSpeed if self.ClockSpeed < 1 else float(int(self.ClockSpeed))
+
+    @property
+    def has_steppable_clock(self) -> bool:
+        has_px4 = any(vehicle.VehicleType.lower() == "px4multirotor" for vehicle in self.Vehicles.values())
+        return self.ClockType == "SteppableClock" or not (self.ClockType or has_px4)
 
     @property
     def home(self) -> tuple[float, float, float]:
@@ -150,33 +192,42 @@ class Settings(_Part):
         return next((capture for capture in stated if capture.ImageType == image_type), Capture())
 
     def cameras(self, vehicle: Vehicle) -> dict[str, Camera]:
-        cameras = dict(vehicle.Cameras)
+        """One that is listed starts from CameraDefaults, even where it replaces a built-in one."""
+        inherited = self.CameraDefaults.model_dump(exclude_unset=True, exclude={"CaptureSettings"})
+        cameras = {name: inherited | each.model_dump(exclude_unset=True) for name, each in vehicle.Cameras.items()}
         for name, place in BUILT_IN_CAMERAS.items():
-            usual = dict(zip(("X", "Y", "Z", "Pitch", "Yaw"), place, strict=True))
-            stated = vehicle.Cameras[name].model_dump(exclude_unset=True) if name in vehicle.Cameras else {}
-            cameras[name] = Camera.model_validate(usual | stated)
-        return cameras
+            pose = dict(zip(Mounted.model_fields, place, strict=True))
+            cameras.setdefault(name, inherited | pose)
+        return {name: Camera.model_validate(stated) for name, stated in cameras.items()}
 
 
 def read_settings_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1).decode("utf-8-sig")
+            content = file.read(MAX_BYTES + 1)
+        _check_size(content, str(path))
+        return content.decode("utf-8-sig")
     except OSError as error:
         raise InputError(f"backend.settings: {path} cannot be read ({error.strerror}). Check the path.") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text, so AirSim cannot read it. Save it as UTF-8.") from None
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _check_size(content: bytes, source: str) -> None:
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{source}: larger than {MAX_BYTES >> 20} MB, the limit for AirSim settings.")
 
 
 def parse_settings(text: str, source: str) -> Settings:
-    if len(text.encode(errors="replace")) > MAX_BYTES:
-        raise InputError(f"{source}: larger than 1 MB, the limit for AirSim settings.")
+    _check_size(text.encode(errors="replace"), source)
 
     def refuse(constant: str) -> Any:
         raise json.JSONDecodeError(f"{constant} is not a number", text, text.find(constant))
 
     try:
-        return Settings.model_validate(json.loads(text.removeprefix("\ufeff").rstrip() or "{}", parse_constant=refuse))
+        document = json.loads(text.removeprefix("\ufeff").rstrip() or "{}", parse_constant=refuse)
+        json.dumps(document, ensure_ascii=False).encode()  # an escape can spell half a character
+        return Settings.model_validate(document)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{source}, line {error.lineno}: not valid JSON ({error.msg}), so AirSim will not start with it. "
@@ -186,4 +237,4 @@ def parse_settings(text: str, source: str) -> Settings:
         fault = error.errors()[0]
         raise InputError(f"{source}: {dotted(fault['loc']) or 'the file'}: {fault['msg']}.") from None
     except (RecursionError, ValueError, OverflowError):
-        raise InputError(f"{source}: nested too deeply, or a number in it is too long.") from None
+        raise InputError(f"{source}: nested too deeply, or has a number too long or a broken \\u escape.") from None
