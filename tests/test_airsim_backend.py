@@ -296,16 +296,17 @@ def test_settings_that_come_garbled_on_a_reconnection_are_asked_for_again(room):
         assert env.step(np.zeros((1, 3))).lost[0]
 
 
-def test_a_narrow_lidar_misses_no_near_surface_while_the_drone_turns_and_tilts():
+def test_a_narrow_lidar_misses_no_near_surface_while_the_drone_turns_and_tilts(monkeypatch):
+    monkeypatch.setattr("uavel.hal.airsim.overlay.Overlay.cover", lambda *arguments: None)  # it would fill gaps in
     keys = ["environment=rooms", "lidar={range: 10, fov_deg: 120, azimuths: 32, channels: 9, elevation_deg: [-12, 28]}"]
     missed = []
-    with serving(*keys) as server, flying(server, *keys) as env:
+    with serving(*keys, "serve.jitter=0.2") as server, flying(server, *keys) as env:
         for commands in np.repeat(np.random.default_rng(0).uniform(-1, 1, (50, 1, 4)) * (3, 3, 0.3, 1), 3, axis=0):
             env.reset(env.fly(commands).ended)
             pose, nobody = (env.readings.position[0], env.readings.rotation[0]), np.zeros((0, shapes.WIDTH))
             true = server.simulation.level.cast(*pose, env.platform.rays, 10, nobody)
             missed += (env.readings.ranges[0, true < 5] == 10).tolist()
-    assert np.mean(missed) < 0.012
+    assert np.mean(missed) < 0.015
 
 
 def test_a_cosys_episode_starts_at_its_start_with_a_scan_from_there(write):

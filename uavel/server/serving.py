@@ -109,11 +109,8 @@ class Serving:
     def _new_flight(self) -> None:
         scene = self.simulation.level.scene
         self._scene = Scene(scene.bounds, scene.shapes, scene.grid)
-        self._frames, self._began, self._flights = (
-            Frames(self._platform, len(self.simulation.vehicles) - 1),
-            self.simulation.now,
-            self._flights + 1,
-        )
+        self._frames, self._began = Frames(self._platform, len(self.simulation.vehicles) - 1), self.simulation.now
+        self._flights += 1
         self._add_frame()
 
     def _add_frame(self) -> None:

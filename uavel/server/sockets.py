@@ -89,7 +89,9 @@ class Listener:
         ready = {key.data: events for key, events in self._selector.select(0 if is_busy else wait)}
         if None in ready:
             self._accept()
-        for client in filter(self.clients.__contains__, list(self.clients)):
+        for client in list(self.clients):
+            if client not in self.clients:  # dropped in another's turn
+                continue
             try:
                 self._turn(client, ready.get(client, 0))
             except (OSError, ValueError, TypeError, msgpack.UnpackException):

@@ -14,7 +14,7 @@ from uavel.hal.airsim.settings import Settings, parse_settings, read_settings_te
 from uavel.hal.backend import Surroundings
 from uavel.storage import write_text
 
-SETTINGS_FILE = "settings.json"
+SETTINGS_FILE, _LOG_FILE = "settings.json", "simulator.log"
 _POLL = 0.25  # s between attempts
 
 
@@ -33,42 +33,39 @@ class Connector:
 
     def connect(self) -> Attached:
         """The first time."""
-        try:
-            return self._attach()
-        except LinkError as error:
-            if not self._backend.launch:
-                raise self._absent(error) from None
-        self._launch()
-        return self._keep_trying(self._backend.startup_seconds)
+        return self._attach_if_running() or self._launch()
 
     def reconnect(self, relaunch: bool) -> Attached:
         """A simulator that we started is started again if it has died, is silent, or `relaunch` says so."""
-        if self._backend.launch:
-            if not relaunch:
-                try:
-                    return self._attach()
-                except LinkError:
-                    pass
-            self._launch()
-        return self._keep_trying(
-            self._backend.startup_seconds if self._backend.launch else self._backend.reconnect_seconds
-        )
+        if not self._backend.launch:
+            return self._keep_trying(self._backend.reconnect_seconds)
+        return self._launch() if relaunch else self.connect()
 
     def check(self) -> None:
         """Looks, and touches nothing: it starts no program, and neither pauses nor resets the simulator."""
         if self._backend.settings:
             self._judge_own_file()
             self._around.say(f"Settings: {self._backend.settings} has all that this config needs.")
-        try:
-            self._attach().client.close()
-        except LinkError as error:
-            if not self._backend.launch:
-                raise self._absent(error) from None
+        if attached := self._attach_if_running():
+            attached.client.close()
+        else:
             self._around.say(f"Simulator: a run will start {find_program(self._backend.launch[0])}")
 
     def close(self) -> None:
         if self._launched:
             self._launched.stop()
+
+    def _attach_if_running(self) -> Attached | None:
+        """None if nothing answers, and there is a program to start."""
+        try:
+            return self._attach()
+        except LinkError as error:
+            if self._backend.launch:
+                return None
+            raise SimulatorError(
+                f"No simulator answers at {self._address} ({error}). Start AirSim or `uavel serve` first, "
+                "or set backend.launch to a packaged level."
+            ) from None
 
     def _attach(self) -> Attached:
         connection = Connection(self._backend.host, self._backend.port, self._backend.timeout)
@@ -107,7 +104,7 @@ class Connector:
         self._accept(verdict, f"The settings in {path}")
         return path
 
-    def _launch(self) -> None:
+    def _launch(self) -> Attached:
         self.close()
         own = self._judge_own_file() if self._backend.settings else None
         program = find_program(self._backend.launch[0])  # before a run folder is made for it
@@ -116,7 +113,8 @@ class Connector:
             write_text(folder / SETTINGS_FILE, settings_text(self._config))
         command = launch_command(program, self._backend.launch[1:], own or folder / SETTINGS_FILE)
         self._around.say(f"Starting {program}…")
-        self._launched = Launched(command, folder / "simulator.log")
+        self._launched = Launched(command, folder / _LOG_FILE)
+        return self._keep_trying(self._backend.startup_seconds)
 
     def _keep_trying(self, seconds: float) -> Attached:
         deadline = time.monotonic() + seconds
@@ -127,11 +125,11 @@ class Connector:
                 reason = str(error)
             else:
                 if self._launched:
-                    self._launched.is_running()
+                    self._launched.is_running()  # notes its children, so that they are stopped too
                 return attached
             self._around.check_for_stop()
             if self._launched and not self._launched.is_running():
-                log = (self._around.folder() / "simulator.log").read_text(errors="replace")[-600:].strip()
+                log = (self._around.folder() / _LOG_FILE).read_text(errors="replace")[-600:].strip()
                 raise SimulatorError(
                     f"The simulator ended before it answered at {self._address}. Its last words: {log}"
                 )
@@ -140,9 +138,3 @@ class Connector:
                     f"The simulator at {self._address} did not answer within {seconds:g} s ({reason})."
                 )
             time.sleep(_POLL)
-
-    def _absent(self, error: LinkError) -> SimulatorError:
-        return SimulatorError(
-            f"No simulator answers at {self._address} ({error}). Start AirSim or `uavel serve` first, "
-            "or set backend.launch to a packaged level."
-        )
