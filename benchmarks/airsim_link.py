@@ -5,16 +5,14 @@ Run from the repository's root, on an idle machine: python -m benchmarks.airsim_
 
 import argparse
 import contextlib
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.success import evaluate
-from tests.servers import free_port
+from benchmarks.processes import evaluate
+from tests.servers import free_port, serving_apart
 from uavel.config.loading import load_config
 from uavel.engine.setup import open_env, open_world
 from uavel.hal.backend import Surroundings
@@ -27,14 +25,8 @@ DEPTH = ["sensors.read=depth", "camera.width=256", "camera.height=144"]
 @contextlib.contextmanager
 def served(*overrides: str) -> Iterator[list[str]]:
     """Yields the overrides that reach it."""
-    port = f"backend.port={free_port()}"
-    command = [sys.executable, "-m", "uavel", "serve", "display=none", port, *overrides]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as server:
-        try:
-            server.stderr.readline()  # "Serving…"
-            yield ["backend.type=airsim", port]
-        finally:
-            server.terminate()
+    with serving_apart(*overrides, port=(port := free_port())):
+        yield ["backend.type=airsim", f"backend.port={port}"]
 
 
 def milliseconds_a_step(*overrides: str, steps: int = 1000) -> tuple[float, float]:

@@ -1,32 +1,26 @@
 """Trains each benchmark from nothing over several seeds, and scores the policies on unseen worlds.
 
-Run from the repository's root, on an idle machine: python -m benchmarks.success [--map ROS_MAP.yaml]
-It reads peak memory from the operating system, and so needs Linux.
+Run from the repository's root, on an idle Linux machine: python -m benchmarks.success [--map ROS_MAP.yaml]
 """
 
 import argparse
-import json
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-UAVEL = [sys.executable, "-m", "uavel"]
+from benchmarks.processes import evaluate, measured
 
-
-def evaluate(*words: str | Path) -> dict:
-    return json.loads(subprocess.run([*UAVEL, "evaluate", *words, "--json"], check=True, capture_output=True).stdout)
+CASES = {
+    "forest": ["config", "train.seconds=60"],
+    "threats_20": ["threats", "train.seconds=15"],
+    "threats_30": ["threats", "environment=threats_30", "train.seconds=30"],
+    "forest_long": ["config", "train.seconds=600"],
+}
 
 
 def train(words: list[str], output: Path) -> dict:
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([*UAVEL, "run", *words, f"output={output}", "display=none"], **quiet)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"training failed: {words}")
-    return evaluate(max(output.iterdir())) | {"gigabytes": usage.ru_maxrss * 1024 / 1e9}
+    cost = measured("run", *words, f"output={output}", "display=none")
+    return evaluate(max(output.iterdir())) | {"gigabytes": cost.gigabytes}
 
 
 def report(name: str, results: list[dict]) -> None:
@@ -39,18 +33,20 @@ def report(name: str, results: list[dict]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="*", choices=CASES, default=[*CASES])
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--map", type=Path, help="a ROS map to train in as well")
     parser.add_argument("--output", type=Path, help="keep the runs here")
+    parser.add_argument("--baselines", action="store_true", help="score the expert and a straight line too")
     arguments = parser.parse_args()
-    cases = {"forest": ["config", "train.seconds=120"], "threats_20": ["threats", "train.seconds=60"]}
+    cases = {name: CASES[name] for name in arguments.only}
     if arguments.map:
-        cases[arguments.map.stem] = ["config", f"environment={arguments.map}", "train.seconds=120"]
+        cases[arguments.map.stem] = [*CASES["forest"], f"environment={arguments.map}"]
     with tempfile.TemporaryDirectory() as scratch:
         for name, words in cases.items():
             seeded = [[*words, f"seed={seed}"] for seed in arguments.seeds]
             report(f"{name}, trained", [train(each, (arguments.output or Path(scratch)) / name) for each in seeded])
-            for pilot in ("expert", "straight"):
+            for pilot in ("expert", "straight") if arguments.baselines else ():
                 report(f"{name}, {pilot}", [evaluate(*each, "--pilot", pilot) for each in seeded])
 
 

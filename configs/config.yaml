@@ -5,12 +5,12 @@ mode: train            # move_around | train | infer
 environment: forest    # a name in environments/, or the path of a world file or a ROS map
 
 train:
-  seconds: 120         # or steps, or episodes: the first limit reached stops the run
+  seconds: 60          # or steps, or episodes: the first limit reached stops the run
 
 # The keys that people tune first, at their defaults:
 # seed: 0
 # drone: {radius: 0.35, max_speed: 3.0}
-# agent: {gamma: 0.98, noise: 0.2, actor_learning_rate: 5e-4, critic_learning_rate: 1.5e-3}
+# agent: {gamma: 0.985, noise: 0.25, actor_learning_rate: 1e-3, critic_learning_rate: 2e-3}
 # task:
-#   reward: {arrival: 3, collision: 10, progress: 0.15, time: 0.02, closeness: 0.5}
+#   reward: {arrival: 3, collision: 15, progress: 0.15, time: 0.02, closeness: 0.5}
 # infer: {model: latest}

@@ -5,6 +5,7 @@ environment: rooms
 drone: {max_speed: 2}      # add `count: 3` for several drones in each world
 camera: {width: 64, height: 48, fov_deg: 90}
 sensors: {noise: 1}
+lidar: {azimuths: 48, channels: 5, elevation_deg: [-24, 24]}    # for the reward and the expert; the policy has none
 
 task:
   type: explore
@@ -16,12 +17,14 @@ agent:
   type: dqn
   experts: {}              # or `{mpc: {}}` for an expert pool
   actions: {x: [-0.15, 0.35, 0.75], z: [-0.12, 0, 0.12]}    # by five turn rates
+  hidden: [128, 128]
   gamma: 0.96
-  n_step: 3
+  caution: 1
+  averaging: 0
   batch_size: 64
   pool_size: 200000
   critic_learning_rate: 5e-4
-  learning_rate_factor: {over: 300000}
+  learning_rate_factor: {end: 0.05, over: 300000}
   epsilon: {over: 200000}
 
 train:

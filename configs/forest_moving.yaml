@@ -7,11 +7,7 @@ task:
   reward: {progress: 0.1}
 
 agent:
-  pool_size: 500000
-  imitation: 0.3
-  k: {end: 0.05}
-  learning_rate_factor: {over: 280000}
+  learning_rate_factor: {over: 200000}
 
 train:
   seconds: 600
-  evaluate_every: 1e6

@@ -2,19 +2,11 @@
 
 environment: forest
 
-task:
-  reward: {closeness: 0.3}
-
 agent:
-  pool_size: 500000
-  imitation: 0.5
-  k: {end: 0.1}
-  learning_rate_factor: {over: 210000}
+  learning_rate_factor: {over: 150000}
 
 train:
   steps: 7e6
-  evaluate_every: 1e6
-  evaluate_episodes: 450
   randomize: {lidar_noise: 0.02}
   mix:
     - {environment: poles, radius: 0.2}

@@ -37,6 +37,9 @@ agent:
   n_step: 1
   saturation_penalty: 0
   imitation: 0
+  twin_critics: false
+  averaging: 0
+  caution: 1
 
 train:
   episodes: 5000

@@ -22,8 +22,9 @@ from uavel import cli
 from uavel.agents.policy import Policy
 from uavel.config.loading import load_config, with_values
 from uavel.config.mission import MapOptions
+from uavel.engine.evaluation import batch_for
 from uavel.engine.models import find_policy, initial_actor
-from uavel.engine.setup import demonstrations_of
+from uavel.engine.setup import demonstrations_of, open_world
 from uavel.errors import EXTRAS, InputError
 from uavel.storage import load_state, save_state
 from uavel.studies.history import read_history
@@ -212,3 +213,18 @@ def test_a_missing_extra_names_its_install_command(write, monkeypatch, extra, mo
     monkeypatch.setitem(sys.modules, module, None)
     message = refusal(*words)
     assert f'pip install "{declared[extra][0]}"' in message and f"--extra {extra}" in message
+
+
+def test_a_distance_that_no_path_on_a_map_has_is_refused(write):
+    plan = ROOT / "environments" / "apartments.png"
+    world = write("far.yaml", f"map: {{file: '{plan}', resolution: 0.05}}\nmission: {{distance: [900, 999]}}")
+    assert "mission.distance: no path here is that long" in refusal("check", f"environment={world}")
+
+
+def test_a_home_that_does_not_exist_is_a_missing_file():
+    assert "there is no file" in refusal("check", "~nobody_at_all/config.yaml")
+
+
+def test_large_images_are_evaluated_a_few_at_a_time():
+    config = load_config("config", ["sensors.read=depth", "camera={width: 2048, height: 2048}"])
+    assert batch_for(config, open_world(config)) == 10

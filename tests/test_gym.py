@@ -59,10 +59,32 @@ def test_a_batch_resets_each_drone_in_the_step_after_it_ends(count):
         observations, rewards, terminated, truncated, infos = envs.step(np.tile([1.0, 0, 0], (6, 1)))
         assert observations in envs.observation_space
         assert not (rewards[ended].any() or terminated[ended].any() or observations[ended, 5:8].any())
-        assert (rewards[terminated] == -10).all() and (infos.get("_outcome", terminated) == terminated).all()
+        assert (rewards[terminated] == -15).all() and (infos.get("_outcome", terminated) == terminated).all()
         ended, crashes = terminated | truncated, crashes + terminated.sum()
         assert (ended[::count] == ended.reshape(-1, count).T).all() and (count > 1 or not truncated.any())
     assert crashes > 12 and envs.render()[0].shape == (360, 640, 3)
+
+
+def test_a_batch_can_reset_in_the_same_step_and_keeps_where_each_episode_ended():
+    now, later = (gymnasium.make_vec(NAME, 4, autoreset_mode=mode) for mode in ("SameStep", "NextStep"))
+    now.reset(seed=0), later.reset(seed=0)
+    ended, ahead = np.zeros(4, bool), np.tile([1.0, 0, 0], (4, 1))
+    while not ended.any():
+        (fresh, rewards, ended, _, infos), (last, later_rewards, *_) = now.step(ahead), later.step(ahead)
+    np.testing.assert_array_equal(np.stack(infos["final_obs"][ended]), last[ended])
+    np.testing.assert_array_equal(fresh[ended], later.step(ahead)[0][ended])
+    assert (rewards == later_rewards).all() and set(infos["final_info"]["outcome"][ended]) == {"collision"}
+
+
+def test_a_batch_refuses_what_it_would_get_wrong():
+    envs = gymnasium.make_vec(NAME, 2, discrete=True)
+    envs.reset(seed=0)
+    with pytest.raises(ValueError, match="from 0 to 44"):
+        envs.step(np.array([0, -1]))
+    with pytest.raises(uavel.InputError, match="reset_mask"):
+        envs.reset(options={"reset_mask": np.array([True, False])})
+    with pytest.raises(uavel.InputError, match=r"num_envs: .* the limit is 2 GB"):
+        gymnasium.make_vec(NAME, 1_000_000)
 
 
 def test_a_batch_flies_several_airsim_vehicles():

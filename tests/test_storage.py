@@ -121,3 +121,10 @@ def test_a_read_only_install_caches_its_kernels_in_the_users_home_or_not_at_all(
     source = write("site/own.py", "from uavel.kernels import kernel\n\n@kernel\ndef one():\n    return 1\n")
     assert runpy.run_path(str(source))["one"]() == 1
     assert any(Path("home/uavel").glob("kernels-*/*/*.nbi")) == has_home
+
+
+def test_a_link_left_in_a_strangers_folder_is_not_written_through(write, tmp_path):
+    mine = write("mine.txt", "mine")
+    (tmp_path / ".theirs.txt.partial").symlink_to(mine)
+    write_text(tmp_path / "theirs.txt", "theirs")
+    assert (mine.read_text(), (tmp_path / "theirs.txt").read_text()) == ("mine", "theirs")

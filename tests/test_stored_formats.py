@@ -31,6 +31,17 @@ def test_a_stored_run_resumes_with_all_that_it_held(stored):
     assert added[0] > 300 and added[1] - added[0] == pytest.approx(448 - 320, abs=8)
 
 
+def test_a_stored_run_goes_on_by_the_recipe_that_it_began_with(stored):
+    is_earlier = "caution" not in (stored / "run/config.yaml").read_text()
+    agent = config_file_of(str(stored / "run"), []).load().agent
+    assert (agent.averaging == 0) == (agent.caution.start == 1) == is_earlier
+
+
+def test_a_run_without_its_checkpoints_flies_its_own_policy(stored):
+    shutil.rmtree(stored / "run/checkpoints")
+    assert config_file_of(str(stored / "run"), []).load().infer.model == str(stored / "run")
+
+
 def test_a_stored_policy_acts_as_it_did_and_flies(stored):
     policy, config = Policy.load(stored / "run/policy.npz"), config_file_of(str(stored / "run"), []).load()
     steps = load_state(stored / "flight.npz", "recording", recordings.FORMAT)["steps"]

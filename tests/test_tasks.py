@@ -1,5 +1,7 @@
 import dataclasses
+import threading
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,10 +9,13 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from tests.conftest import make_env
+from uavel import cores
 from uavel.engine import evaluation, pilots
+from uavel.engine.pilots import expert_pilot
 from uavel.tasks.corridors import corridor_directions, free_lengths
 from uavel.tasks.env import Episode, Worlds
 from uavel.tasks.rewards import TERMS, reward_weights
+from uavel.tasks.sides import SIDES, pressures
 
 
 def fly_out(env, action):
@@ -81,7 +86,8 @@ def test_a_corridor_ends_where_the_hull_would_first_touch_a_hit(seed, heading):
     ranges, velocity = np.float32(random.uniform(1, 7, 60).clip(max=6)), random.normal(size=3)
     scan = (ranges[None], np.ascontiguousarray(rays.T, np.float32), np.ascontiguousarray(rotation.as_matrix()[None]))
     directions = corridor_directions(8)
-    lengths = free_lengths(*scan, velocity[None], np.array([heading]), directions, 6.0, 0.6)[0]
+    (lengths,) = filled = np.zeros((1, directions.shape[1] + 1), np.float32)
+    free_lengths(np.arange(1), *scan, velocity[None], np.array([heading]), directions, 6.0, 0.6, filled)
 
     hits = (rotation.apply(rays) * ranges[:, None])[ranges < 6] * (1, 1, 0.7)
     ways = np.vstack([Rotation.from_euler("z", heading).apply(directions.T), velocity * (1, 1, 0.7)])
@@ -89,6 +95,43 @@ def test_a_corridor_ends_where_the_hull_would_first_touch_a_hit(seed, heading):
         room = np.linalg.norm(np.linspace(0, length, 100)[:, None, None] * way - hits, axis=2).min(axis=1)
         assert room.min() > 0.6 - 1e-3
         assert length == 6 or room[-1] == pytest.approx(0.6, abs=1e-3)
+
+
+@given(st.integers(0, 2**32), st.floats(-np.pi, np.pi))
+def test_a_side_is_pressed_by_the_closest_hit_that_way(seed, heading):
+    random, values = np.random.default_rng(seed), np.zeros((1, len(SIDES)), np.float32)
+    rotation, rays = Rotation.random(rng=random), Rotation.random(5, rng=random).apply([1, 0, 0])
+    ranges = np.float32(random.uniform(0.2, 6, 5))
+    scan = (ranges[None], np.ascontiguousarray(rays.T, np.float32), np.ascontiguousarray(rotation.as_matrix()[None]))
+    pressures(np.arange(1), *scan, np.array([heading]), 0.35, 0.6, values)
+    cosines = Rotation.from_euler("z", heading).apply(SIDES) @ rotation.apply(rays).T
+    expected = (cosines * 0.6 / (0.6 + (ranges - 0.35).clip(0))).max(axis=1).clip(0)
+    np.testing.assert_allclose(values[0], expected, atol=1e-5)
+
+
+def test_observing_only_the_drones_that_changed_gives_what_observing_all_does():
+    (_, env), random, resets = make_env(drones=8), np.random.default_rng(0), 0
+    for step in range(60):
+        env.step(random.uniform(0, 1, (8, 3)))
+        np.testing.assert_array_equal(env.observation, env.task.observe(env.readings, env.goals))
+        resets += env.idle.sum() * (step % 5 == 0)
+        env.reset(env.idle & (step % 5 == 0))
+        np.testing.assert_array_equal(env.observation, env.task.observe(env.readings, env.goals))
+    assert resets > 8
+
+
+def test_sharing_drones_among_cores_changes_nothing(monkeypatch):
+    def flown(cores):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", cores)
+        config, env = make_env("sensors.read=depth", drones=7)
+        pilot = expert_pilot(env, config)
+        return [(env.step(pilot()).observation, env.readings.sensors["depth"]) for _ in range(3)]
+
+    threads = set()
+    monkeypatch.setattr(cores, "_LEAST_SECONDS", 1e-12)
+    np.testing.assert_equal(flown(1), flown(3))
+    cores.spread(lambda part: threads.add((threading.get_ident(), *part)), np.arange(3), 1)
+    assert sorted(part for _, part in threads) == [0, 1, 2] and len({thread for thread, _ in threads}) > 1
 
 
 def test_training_validation_test_and_other_seeds_share_no_world():

@@ -11,10 +11,11 @@ import pytest
 from tests.conftest import TINY, ScriptedLink, command, uavel
 from tests.full_disk import files_of_at_most
 from tests.kills import charts, checkpoints, everything, outcome, survive
+from uavel.agents.policy import Policy
 from uavel.config.loading import load_config
 from uavel.engine import modes
 from uavel.engine.link import Order
-from uavel.engine.run_folder import RunFolder
+from uavel.engine.run_folder import RunFolder, stored_config
 from uavel.errors import InputError, RunError
 from uavel.tasks.rewards import TERMS
 
@@ -26,7 +27,7 @@ def train(*overrides, link=None):
 
 
 def resume(run, *overrides, link=None):
-    return modes.train(load_config(run / "config.yaml", overrides), link or ScriptedLink(), resume=run)
+    return modes.train(stored_config(run, overrides).load(), link or ScriptedLink(), resume=run)
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,22 @@ def test_a_stop_and_a_resume_in_a_new_process_change_no_bit(unbroken):
     uavel("resume", run, f"train.steps={STEPS}")
     np.testing.assert_equal(outcome(run), outcome(unbroken))
     assert len(checkpoints(run)) == 2
+
+
+def test_the_saved_policy_is_a_running_mean_of_the_actor():
+    def first_layer(steps, averaging):
+        run = train(f"train.steps={steps}", f"agent.averaging={averaging}")
+        return Policy.load(run / "policy_last.npz").layers[0][0]
+
+    before, actor, after = first_layer(640, 8), first_layer(672, 0), first_layer(672, 8)
+    np.testing.assert_allclose(after, (before + actor) / 2, atol=1e-6)  # an iteration makes 4 of the 8 updates
+    assert np.abs(after - actor).max() > 1e-4
+
+
+def test_no_caution_learns_what_no_cost_for_crashes_and_near_misses_does():
+    reckless = train("train.steps=640", "agent.caution=0")
+    free = train("train.steps=640", "task.reward={collision: 0, closeness: 0}")
+    np.testing.assert_equal(*(outcome(run)["trainer"]["learner"] for run in (reckless, free)))
 
 
 def test_another_seed_gives_another_run(unbroken):

@@ -64,11 +64,10 @@ def resume(
     trust: Trust = False,
 ) -> None:
     """Continue training from the newest checkpoint."""
-    from uavel.config.config_file import ConfigFile
-    from uavel.engine.run_folder import CONFIG_FILE, check_resumable
+    from uavel.engine.run_folder import check_resumable, stored_config
 
     check_resumable(folder)
-    _run(ConfigFile(folder / CONFIG_FILE, overrides or [], is_of_a_run=True), trust, folder)
+    _run(stored_config(folder, overrides or []), trust, folder)
 
 
 @app.command()

@@ -7,7 +7,7 @@ import logging
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -19,7 +19,7 @@ from uavel.agents.policy import grid_of
 from uavel.config.loading import with_values
 from uavel.engine.recorder import FlightRecorder
 from uavel.engine.run_folder import trusted_config
-from uavel.engine.setup import env_over, layout_of, open_env, open_world
+from uavel.engine.setup import check_size, drone_bytes, env_over, layout_of, open_env, open_world
 from uavel.errors import InputError, suggest
 from uavel.hal.backend import Surroundings
 from uavel.kernels import Array
@@ -52,6 +52,7 @@ class _Drones:
         vehicles = {"backend.vehicles": count} if loaded.backend.type == "airsim" else {}
         self.config = with_values(loaded, {"mode": "infer", **vehicles})
         self._count, self._world, self._worlds = count, open_world(self.config), _WORLDS[worlds]
+        check_size("num_envs", "the drones' readings and worlds", count * drone_bytes(self.config, self._world))
         self._weights, self._is_filmed = reward_weights(self.config.task), render_mode is not None
         self._choices = grid_of(self.config.agent.actions) if discrete else None
         self._held = contextlib.ExitStack()
@@ -85,6 +86,8 @@ class _Drones:
         """Rewards, terminations, truncations, and the episodes that ended."""
         if (env := self.env) is None:
             raise gymnasium.error.ResetNeeded("Call reset before step.")
+        if self._choices is not None and not 0 <= np.min(actions) <= np.max(actions) < len(self._choices):
+            raise ValueError(f"actions must be from 0 to {len(self._choices) - 1}")
         actions = np.asarray(actions, float) if self._choices is None else self._choices[actions]
         step = env.step(actions.reshape(self._count, -1))
         if self._recorder:
@@ -161,11 +164,21 @@ class DroneEnv(gymnasium.Env[Any, Any]):
 
 
 class DroneVectorEnv(VectorEnv[Any, Any, Any]):
-    metadata: ClassVar[dict[str, Any]] = DroneEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
+    metadata: dict[str, Any] = DroneEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
-    def __init__(self, num_envs: int = 1, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(
+        self,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        if getattr(autoreset_mode, "value", autoreset_mode) not in ("NextStep", "SameStep"):
+            raise InputError(f"autoreset_mode: '{autoreset_mode}' is not a choice here. Use NextStep or SameStep.")
         self._drones = _Drones(num_envs, render_mode=render_mode, **settings)
         self.num_envs, self.render_mode = num_envs, render_mode
+        rate = 1 / self._drones.config.drone.control_period
+        self.metadata = self.metadata | {"render_fps": rate, "autoreset_mode": AutoresetMode(autoreset_mode)}
         self.single_observation_space, self.single_action_space = (
             self._drones.observation_space,
             self._drones.action_space,
@@ -174,12 +187,14 @@ class DroneVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        if options and "reset_mask" in options:
+            raise InputError("reset_mask: episodes reset by themselves here. For masks, use vectorization_mode='sync'.")
         super().reset(seed=seed)
         self._drones.reset(seed, self.np_random)
         return self._drones.observe(slice(None)), {}
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
-        """A drone whose episode ended in the last step is reset in this one. Drones that share a world end together."""
+        """Drones that share a world end together."""
         env, infos = self._drones.env, dict[str, Any]()
         waiting = env.idle if env else np.zeros(0, bool)
         rewards, terminated, truncated, ended = self._drones.step(actions)
@@ -187,11 +202,18 @@ class DroneVectorEnv(VectorEnv[Any, Any, Any]):
         if (team := env.platform.team) > 1:
             cut = np.repeat((terminated | truncated).reshape(-1, team).any(axis=1), team) & env.active
             env.active, truncated = env.active & ~cut, truncated | cut
+        if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
+            waiting = env.idle
+            for drone in waiting.nonzero()[0].tolist():
+                infos = self._add_info(infos, {"final_obs": self._drones.observe(drone)}, drone)
+            reports = [(each.drone, {"final_info": _described(each)}) for each in ended]
+        else:
+            reports = [(each.drone, _described(each)) for each in ended]
+        for drone, report in reports:
+            infos = self._add_info(infos, report, drone)
         env.reset(waiting)
         if waiting[0]:
             self._drones.film()
-        for episode in ended:
-            infos = self._add_info(infos, _described(episode), episode.drone)
         return self._drones.observe(slice(None)), rewards.astype(float), terminated, truncated, infos
 
     def render(self) -> Any:

@@ -5,16 +5,20 @@ import functools
 import hashlib
 import inspect
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core import event
 from numba.misc.appdirs import user_cache_dir
 
 Array = np.ndarray[Any, np.dtype[Any]]
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_QUIET_SECONDS = 3.0
 
 
 def kernel(function: Function) -> Function:
@@ -27,6 +31,24 @@ def kernel(function: Function) -> Function:
         return numba.njit(cache=bool(cache), nogil=True, error_model="numpy", fastmath={"nnan", "nsz"})(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+
+
+class _Announcer(event.Listener):
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say, self._count, self._said = say, 0, time.monotonic()
+
+    def on_start(self, _: event.Event) -> None:
+        if time.monotonic() - self._said > _QUIET_SECONDS:
+            self._say(f"Compiling kernels, which happens only once: {self._count} so far…")
+            self._said = time.monotonic()
+
+    def on_end(self, _: event.Event) -> None:
+        self._count += 1
+
+
+def announcing(say: Callable[[str], None]) -> contextlib.AbstractContextManager[Any]:
+    """Within it, compiling reports its progress. A kernel that comes from the cache is silent."""
+    return event.install_listener("numba:compile", _Announcer(say))
 
 
 @functools.cache

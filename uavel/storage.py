@@ -46,7 +46,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         if path.exists() and not os.access(path, os.W_OK):  # a rename would not ask
             raise PermissionError(errno.EACCES, "it is read-only")
         try:
-            with partial.open("wb") as file:
+            partial.unlink(missing_ok=True)  # in a stranger's folder, it could be a link to one of the user's files
+            with partial.open("xb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

@@ -104,13 +104,13 @@ class DroneConfig(Section):
 class LidarConfig(Section):
     range: Length = 10.0
     """Reach of each ray, m. A ray that hits nothing reads this."""
-    azimuths: Count = 48
+    azimuths: Count = 32
     """Rays in each channel, evenly spaced."""
     fov_deg: float = Field(360.0, gt=0, le=360)
     """Horizontal field of view, centred on the nose."""
-    channels: Count = 5
+    channels: Count = 8
     """Rings of rays, evenly spaced in elevation."""
-    elevation_deg: Annotated[tuple[Elevation, Elevation], *SPAN] = (-24.0, 24.0)
+    elevation_deg: Annotated[tuple[Elevation, Elevation], *SPAN] = (-49.0, 49.0)
     """Elevation of the lowest and the highest channel."""
 
     @property

@@ -99,40 +99,43 @@ class AgentConfig(Section):
         (Convolution(filters=8, size=4), Convolution(filters=16, size=2)), min_length=1, max_length=8
     )
     """The layers that images pass through, if `task.inputs` has any, before they join the other inputs."""
-    hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((128, 128), min_length=1, max_length=8)
+    hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((96, 96), min_length=1, max_length=8)
     """Widths of the hidden layers, in the actor, in each critic, and in the Q-network."""
-    gamma: float = Field(0.98, ge=0, lt=1)
+    gamma: float = Field(0.985, ge=0, lt=1)
     """Discount γ."""
     batch_size: Count = Field(256, le=65_536)
     """Transitions in each update."""
-    actor_learning_rate: Rate = 5e-4
+    actor_learning_rate: Rate = 1e-3
     """Adam's step for the actor, and for DDPG's convolutions."""
-    critic_learning_rate: Rate = 1.5e-3
+    critic_learning_rate: Rate = 2e-3
     """Adam's step for the critics, or for all of the Q-network."""
-    learning_rate_factor: Schedule = Schedule(start=1.0, end=0.05, over=140_000, unit="updates")
+    learning_rate_factor: Schedule = Schedule(start=1.0, end=0.1, over=70_000, unit="updates")
     """Multiplies both learning rates."""
-    averaging: Fraction = 0.05
-    """The policy that is scored and saved is a running mean of the actor's weights, over this share of the updates so
-    far. 0 keeps the actor as it is."""
-    actor_tau: Rate = 0.01
+    averaging: Whole = Field(10_000, ge=0)
+    """The policy that is scored and saved is a running mean of the network's weights over this many updates, or over a
+    fifth of those so far if that is less. 0 keeps the network as it is."""
+    caution: Schedule = Schedule(start=0.15, end=1.0, over=60_000, unit="updates")
+    """Multiplies the weights of `collision` and `closeness` in what is learned. A beginner that fears crashes hovers.
+    From an `initial_policy`, it starts at its end."""
+    actor_tau: Rate = 0.02
     """Soft update rate τ of the target actor."""
-    critic_tau: Rate = 0.01
+    critic_tau: Rate = 0.02
     """Soft update rate τ of the target critics."""
-    noise: float = Field(0.2, ge=0, le=10)
+    noise: float = Field(0.25, ge=0, le=10)
     """DDPG: standard deviation of the Gaussian exploration noise."""
-    twin_critics: bool = False
+    twin_critics: bool = True
     """Learn from the lower of two critics."""
-    n_step: Count = Field(5, le=32)
+    n_step: Count = Field(3, le=32)
     """Steps of real reward in each target."""
     saturation_penalty: float = Field(1e-3, ge=0, le=1e6)
     """Weight of the actor's squared output before its tanh, which keeps gradients alive."""
-    imitation: float = Field(2.0, ge=0, le=1e6)
+    imitation: float = Field(0.5, ge=0, le=1e6)
     """DDPG: weight of the actor's squared error from the actions in expert pools."""
-    pool_size: Count = 150_000
+    pool_size: Count = 350_000
     """Transitions in the agent's own pool."""
-    eta: Schedule = Schedule(start=0.9, end=0.0, over=200_000, unit="steps")
+    eta: Schedule = Schedule(start=0.9, end=0.0, over=50_000, unit="steps")
     """η, the probability that an expert acts."""
-    k: Schedule = Schedule(start=1.0, end=0.2, over=5_000, unit="updates")
+    k: Schedule = Schedule(start=1.0, end=0.0, over=5_000, unit="updates")
     """k, the experts' share of each batch."""
     experts: dict[Name, ExpertConfig] = Field({"mpc": ExpertConfig()}, max_length=32)
     """MPC-SA experts by name, each with a pool of its own. `--pilot expert` flies the first."""
@@ -205,9 +208,10 @@ class TrainConfig(Section):
     updates: Count = Field(32, le=1000)
     """Updates in an iteration. They run while the worlds step."""
     evaluate_every: Count | None = None
-    """Steps between the evaluations that pick the best policy. Unset: 500,000, or 5,000 on AirSim."""
+    """Steps between the evaluations that pick the best policy. Unset: a million; 500,000 with a camera or in
+    `explore`; 5,000 on AirSim."""
     evaluate_episodes: Count | None = Field(None, le=100_000)
-    """Episodes in each of those. Unset: 400; 100 with a camera or in `explore`; 10 on AirSim."""
+    """Episodes in each of those. Unset: 1,000; 100 with a camera or in `explore`; 10 on AirSim."""
     checkpoint_seconds: float = Field(30.0, ge=0)
     """Seconds between checkpoints; stretched where saving would take over 2.5 % of the time. 0: every iteration."""
     device: Literal["cpu", "gpu"] = "cpu"

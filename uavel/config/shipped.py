@@ -1,5 +1,6 @@
 """The configs, worlds and policies that come with UAVEL, and how a name finds a file."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -17,7 +18,7 @@ def find_yaml(name: str, what: str, bases: Sequence[Path], folders: Sequence[Pat
     """`name` as a path from one of `bases`, or else as the name of a YAML file in one of `folders`."""
     for base in bases:
         for spelling in (name, name.replace("\\", "/")):
-            if (path := base / Path(spelling).expanduser()).is_file():
+            if (path := base / os.path.expanduser(spelling)).is_file():  # noqa: PTH111 (Path's raises at a ~typo)
                 return path
     known = {path.stem.lower(): path for folder in reversed(folders) for path in sorted(folder.glob("*.yaml"))}
     if found := known.get(name.lower().removesuffix(".yaml")):

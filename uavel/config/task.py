@@ -15,7 +15,7 @@ Inputs = Annotated[tuple[Input, ...], BeforeValidator(as_list), AfterValidator(l
 class RewardConfig(Section):
     arrival: Weight = 3.0
     """Weight of +1 on reaching the goal."""
-    collision: Weight = 10.0
+    collision: Weight = 15.0
     """Weight of −1 on a crash, or on leaving the bounds."""
     progress: Weight = 0.15
     """Weight of the distance gained on the goal, over the longest possible step. In `explore`, entering a new cell

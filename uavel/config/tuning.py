@@ -22,7 +22,7 @@ REWARD_KEYS = tuple(f"task.reward.{name}" for name in RewardConfig.model_fields)
 LIVE_KEYS = (
     *LEARNING_KEYS,
     *REWARD_KEYS,
-    *("agent.learning_rate_factor", "agent.imitation", "agent.saturation_penalty"),
+    *("agent.learning_rate_factor", "agent.caution", "agent.imitation", "agent.saturation_penalty"),
     *("train.steps", "train.episodes", "train.seconds", "infer.episodes"),
 )
 

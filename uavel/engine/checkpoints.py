@@ -13,7 +13,7 @@ from uavel.errors import InputError, RunError
 from uavel.storage import DamagedFileError, State, load_state, save_state
 from uavel.tasks.spec import recording_spec
 
-FORMAT = 2
+FORMAT = 3
 KEPT = 2
 
 

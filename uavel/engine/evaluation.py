@@ -7,11 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from uavel.config.schema import Config
 from uavel.engine.pilots import Pilot
+from uavel.engine.setup import drone_bytes
 from uavel.tasks.env import Env, Episode, Step
+from uavel.world.world import World
 
-BATCH = 256  # drones at once
+_BATCH, _BATCH_BYTES = 256, 2**29
 _Z95 = 1.959964
+
+
+def batch_for(config: Config, world: World) -> int:
+    """How many drones to fly at once: fewer where their images or worlds are large."""
+    return min(max(_BATCH_BYTES // drone_bytes(config, world), 1), _BATCH)
 
 
 def fly_episodes(env: Env, pilot: Pilot, count: int, after_step: Callable[[Step], None] | None = None) -> list[Episode]:

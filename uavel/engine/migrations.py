@@ -8,6 +8,7 @@ from uavel.tasks.visits import Visits
 
 
 def upgraded_checkpoint(state: State) -> State:
+    state["trainer"].setdefault("averaged", None)  # formats 1 and 2 kept no mean of the actor: it starts afresh
     explorer = state["trainer"]["explorer"]
     if "active" in explorer["env"]:
         return state

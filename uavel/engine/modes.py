@@ -33,7 +33,7 @@ from uavel.engine.solo import Solo
 from uavel.errors import InputError, SimulatorError, StoppedError, suggest
 from uavel.hal.backend import Surroundings
 from uavel.hal.factory import backend_files, check_backend
-from uavel.kernels import Array
+from uavel.kernels import Array, announcing
 from uavel.storage import write_text
 from uavel.tasks.env import Env, Episode, Step, Worlds
 from uavel.world.missions import Mission, Missions
@@ -55,6 +55,7 @@ class _Run(contextlib.ExitStack):
         super().__init__()
         self._config, self._link, self._resume = config, link, resume
         self.surroundings = Surroundings(lambda: self.folder.path, link.say, self._check_for_stop)
+        self.enter_context(announcing(link.say))
 
     @functools.cached_property
     def folder(self) -> RunFolder:
@@ -65,7 +66,7 @@ class _Run(contextlib.ExitStack):
         self.callback(env.backend.close)
         return env
 
-    def open_test(self, flyer: Flyer, drones: int) -> tuple[Env, Pilot, Policy | None]:
+    def open_test(self, flyer: Flyer, episodes: int) -> tuple[Env, Pilot, Policy | None]:
         config, world = self._config, open_world(self._config)
         if flyer == "policy":
             flyer, path = find_policy(config)
@@ -75,7 +76,7 @@ class _Run(contextlib.ExitStack):
         if isinstance(flyer, Policy):
             check_fit(flyer, config)
             config = suited_to(flyer, config)
-        env = self.open_env(config, world, drones, Worlds.TEST)
+        env = self.open_env(config, world, min(episodes, evaluation.batch_for(config, world)), Worlds.TEST)
         env.guard = SafetyFilter(env.platform) if config.infer.safety else None
         if isinstance(flyer, Policy):
             return env, policy_pilot(env, flyer), flyer
@@ -109,7 +110,7 @@ def train(config: Config, link: Link, file: ConfigFile | None = None, resume: Pa
         settings = [(each, open_world(each)) for each in mixed(config)]
         check_training_memory(config, [world for _, world in settings])
         head_start = ([], None) if checkpoint else (demonstrations_of(config), initial_actor(config))
-        link.say("Preparing the simulator (the first run ever also compiles it)…")
+        link.say("Preparing the simulator…")
         envs = [run.open_env(*setting, config.train.worlds * config.team, Worlds.TRAINING) for setting in settings]
         link.say(f"Loading TensorFlow. The run is in {run.folder.path}")
         if link.is_watched:
@@ -118,6 +119,7 @@ def train(config: Config, link: Link, file: ConfigFile | None = None, resume: Pa
         from uavel.engine.trainer import Trainer
         from uavel.engine.training import Training
 
+        link.say("Compiling the update…")
         trainer = run.enter_context(contextlib.closing(Trainer(config, envs, *head_start)))
         selection = run.enter_context(contextlib.closing(Selection(trainer, settings, run.folder, run.surroundings)))
         training = Training(trainer, selection, run.folder, checkpoint)
@@ -156,7 +158,7 @@ def fly_test(
     with _Run(config, link) as run, threadpool_limits(1):
         scratch = Path(run.enter_context(tempfile.TemporaryDirectory(prefix="uavel")))
         run.surroundings = run.surroundings._replace(folder=lambda: scratch)
-        env, pilot, _ = run.open_test(flyer, min(episodes, evaluation.BATCH))
+        env, pilot, _ = run.open_test(flyer, episodes)
         recorders: list[FlightRecorder] = []
         began = time.monotonic()
         flown: list[Episode] = []

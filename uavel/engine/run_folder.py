@@ -13,12 +13,14 @@ from typing import Any, Self
 import filelock
 
 from uavel.config.config_file import ConfigFile
+from uavel.config.document import read_document
 from uavel.config.loading import find_config, to_yaml
 from uavel.config.schema import Config
 from uavel.errors import InputError, RunError
 from uavel.storage import WriteError, write_text
 
 CONFIG_FILE, POLICY_FILE = "config.yaml", "policy.npz"
+_ADDED_KEYS = {"averaging": 0, "caution": 1}  # with checkpoint format 3
 
 
 class RunFolder:
@@ -89,8 +91,16 @@ def config_file_of(name: str | None, overrides: Sequence[str]) -> ConfigFile:
     """A run's folder stands for its config; a training run's is set to fly its own policy."""
     if name is None or not (Path(name) / CONFIG_FILE).is_file():
         return ConfigFile(find_config(name), overrides)
-    own = [f"infer.model={Path(name).resolve()}"] if RunFolder(Path(name)).checkpoints.is_dir() else []
-    return ConfigFile(Path(name) / CONFIG_FILE, [*own, *overrides], is_of_a_run=True)
+    run = RunFolder(Path(name))
+    own = [f"infer.model={Path(name).resolve()}"] if run.checkpoints.is_dir() or run.policy.is_file() else []
+    return stored_config(Path(name), [*own, *overrides])
+
+
+def stored_config(folder: Path, overrides: Sequence[str]) -> ConfigFile:
+    """A run states every key that its release had. Those added since are set to how it trained without them."""
+    stated = read_document(folder / CONFIG_FILE).lines
+    lacking = [f"agent.{key}={value}" for key, value in _ADDED_KEYS.items() if ("agent", key) not in stated]
+    return ConfigFile(folder / CONFIG_FILE, [*lacking, *overrides], is_of_a_run=True)
 
 
 def trusted_config(name: str | Path | None, overrides: Sequence[str], trust: bool) -> Config:

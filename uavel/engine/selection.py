@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import shutil
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,7 +20,7 @@ from uavel.tasks.spec import policy_spec
 from uavel.world.world import World
 
 # Steps between evaluations, and episodes in each.
-_USUAL, _USUAL_WHEN_COSTLY, _USUAL_WHEN_SLOW = (500_000, 400), (500_000, 100), (5000, 10)
+_USUAL, _USUAL_WHEN_COSTLY, _USUAL_WHEN_SLOW = (1_000_000, 1000), (500_000, 100), (5000, 10)
 
 
 class Selection:
@@ -36,7 +35,8 @@ class Selection:
         every, episodes = _USUAL_WHEN_SLOW if self.is_slow else _USUAL_WHEN_COSTLY if is_costly else _USUAL
         self.every, self._episodes = (config.train.evaluate_every or every, config.train.evaluate_episodes or episodes)
         self._episodes = math.ceil(self._episodes / len(settings))  # in each
-        drones, self._configs = min(self._episodes, evaluation.BATCH), [each for each, _ in settings]
+        drones = min(self._episodes, *(evaluation.batch_for(*each) for each in settings))
+        self._configs = [each for each, _ in settings]
         self._backends = [
             env.backend if self.is_slow else open_backend(*each, drones, surroundings) for each in settings
         ]
@@ -71,7 +71,7 @@ class Selection:
         elif self._folder.policy.exists():
             kept = self._folder.policy.with_stem(f"policy_until_step_{self._trainer.counts.steps}")
             if not kept.exists():
-                shutil.copyfile(self._folder.policy, kept)
+                Policy.load(self._folder.policy).save(kept)
             self._around.say(
                 f"The world has changed, so the choice of the best starts again. The last is kept as {kept}"
             )

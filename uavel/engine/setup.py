@@ -73,33 +73,27 @@ def demonstrations_of(config: Config) -> list[Pools]:
     return [read_demonstrations(Path(name), spec, layout) for name in config.agent.recordings]
 
 
+def drone_bytes(config: Config, world: World) -> int:
+    """What one more drone costs a backend: its readings, and its share of a world."""
+    readings = 4 * config.lidar.rays + sum(values.nbytes for values in blank_sensors(config, 1).values())
+    obstacles = 8 * (shapes.WIDTH + 1) * world.capacity * world.is_random + 300 * world.file.changing
+    return 3 * readings + obstacles // config.team
+
+
 def check_training_memory(config: Config, worlds: Sequence[World]) -> None:
-    layout, transitions = layout_of(config), sum(pool_sizes(config))
-    row = 4 * layout.width + 2 * math.prod(layout.image_shape or (0,))
-    each_drone = row * config.agent.n_step + 3 * sum(values.nbytes for values in blank_sensors(config, 1).values())
-    for expert in experts_of(config).values():
-        each_drone += 12 * config.lidar.rays * expert.memory + 40 * expert.iterations
-    each_world = sum(
-        8 * (shapes.WIDTH + 1) * each.capacity * each.is_random + 300 * each.file.changing for each in worlds
-    )
-    each_world += each_drone * config.team * len(worlds)
-    if (
-        layout.image_shape
-        and most_frames(transitions, config.train.worlds * config.team * len(worlds), layout.n_step) >= MOST_FRAMES
-    ):
+    layout, transitions, drones = layout_of(config), sum(pool_sizes(config)), config.train.worlds * config.team
+    if layout.image_shape and most_frames(transitions, drones * len(worlds), layout.n_step) >= MOST_FRAMES:
         raise InputError(f"agent.pool_size: the pools hold at most about {MOST_FRAMES // 2:,} images. Lower it.")
-    needs = [
-        ("agent.pool_size", "the pools", row * transitions, MAX_POOL_BYTES),
-        (
-            "train.updates",
-            "an iteration's batches",
-            row * config.agent.batch_size * config.train.updates,
-            MAX_WORKING_BYTES,
-        ),
-        ("train.worlds", "the worlds", each_world * config.train.worlds, MAX_WORKING_BYTES),
-    ]
-    for key, what, size, limit in needs:
-        if size > limit:
-            raise InputError(
-                f"{key}: {what} would take {size / 2**30:,.1f} GB, and the limit is {limit >> 30} GB. Lower it."
-            )
+    row = 4 * layout.width + 2 * math.prod(layout.image_shape or (0,))
+    learning = row * layout.n_step
+    learning += sum(12 * config.lidar.rays * each.memory + 40 * each.iterations for each in experts_of(config).values())
+    check_size("agent.pool_size", "the pools", row * transitions, MAX_POOL_BYTES)
+    check_size("train.updates", "an iteration's batches", row * config.agent.batch_size * config.train.updates)
+    check_size("train.worlds", "the worlds", drones * sum(learning + drone_bytes(config, each) for each in worlds))
+
+
+def check_size(key: str, what: str, size: int, limit: int = MAX_WORKING_BYTES) -> None:
+    if size > limit:
+        raise InputError(
+            f"{key}: {what} would take {size / 2**30:,.1f} GB, and the limit is {limit >> 30} GB. Lower it."
+        )

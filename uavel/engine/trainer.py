@@ -72,6 +72,7 @@ class Trainer:
             "eta": scheduled(agent.eta, self.counts) * self.explorer.has_experts,
             "k": scheduled(agent.k, self.counts) * (len(self.explorer.pools.added) > 1),
             "learning_rate_factor": scheduled(agent.learning_rate_factor, self.counts),
+            "caution": agent.caution.end if agent.initial_policy else scheduled(agent.caution, self.counts),
         }
 
     def iterate(self, before_step: Callable[[], None], after_step: Callable[[Step], None]) -> None:
@@ -90,12 +91,12 @@ class Trainer:
         exploring = self._worker.submit(self._explore, self.policy, schedules, errors, before_step, after_step)
         try:
             if batches is not None:
-                lesson = self.learner.learn(batches.staged, knobs, reward_weights(config.task))
+                lesson = self.learner.learn(batches.staged, knobs, reward_weights(config.task, schedules["caution"]))
         finally:
             exploring.result()
         if batches is not None:
             self.policy, self.metrics = lesson.policy, lesson.metrics
-            span = config.agent.averaging * counts.updates
+            span = min(config.agent.averaging, counts.updates / 5)
             self.averaged = _blended(self.averaged, self.policy, len(updates) / max(span, len(updates)))
             if config.agent.prioritised:
                 self._errors = {"picks": batches.picks, "added": batches.added, "errors": lesson.errors}

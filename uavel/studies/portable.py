@@ -15,7 +15,7 @@ from uavel.config.schema import Config
 from uavel.hal.backend import GRAVITY, SKY_DEPTH
 from uavel.hal.optics import Mount, focal_length
 from uavel.hal.platform import platform_for
-from uavel.tasks import controls, corridors, explore, recall
+from uavel.tasks import controls, corridors, explore, recall, sides
 
 Tensors = dict[str, Any]
 
@@ -79,8 +79,22 @@ class Portable:
         reach, ranges = self._platform.lidar_range, given["ranges"]
         if self._task.observation == "paper":
             return ranges / reach
-        if self._task.observation != "corridors":
+        if not self._task.has_corridors:
             return self._closeness(ranges)
+        if not self._task.has_sides:
+            return self._corridors(given, heading)
+        return (
+            tf.concat([self._corridors(given, heading), self._sides(given, heading)], 0) - sides.CENTRE
+        ) * sides.GAIN
+
+    def _sides(self, given: Tensors, heading: Any) -> Any:
+        own, half = _single(sides.SIDES), sides.HALF_ROOM * self._task.margin
+        ways = tf.concat([own[:, :1] * heading + own[:, 1:2] * _left_of(heading), own[:, 2:]], 1)
+        closeness = half / (half + tf.maximum(given["ranges"] - self._platform.radius, 0.0))
+        return tf.maximum(tf.reduce_max(ways @ given["rotation"] @ self._platform.rays * closeness, 1), 0.0)
+
+    def _corridors(self, given: Tensors, heading: Any) -> Any:
+        reach, ranges = self._platform.lidar_range, given["ranges"]
         squash, turn = _single([1, 1, corridors.SQUASH]), given["rotation"]
         own, hits = corridors.corridor_directions(self._task.corridors), self._platform.rays * ranges
         points = [(turn[n, 0] * hits[0] + turn[n, 1] * hits[1] + turn[n, 2] * hits[2]) * squash[n] for n in range(3)]

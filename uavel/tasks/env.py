@@ -202,7 +202,9 @@ class Env:
 
 
 @kernel
-def _count(tally: Array, flown: Array, before: Array, after: Array, elapsed: Array, terms: Array, ground: float) -> None:
+def _count(
+    tally: Array, flown: Array, before: Array, after: Array, elapsed: Array, terms: Array, ground: float
+) -> None:
     for drone in range(len(tally)):
         if flown[drone]:
             row, start, end = tally[drone], before[drone], after[drone]

@@ -37,6 +37,8 @@ def term_names(task: TaskConfig) -> tuple[str, ...]:
 def reward_terms(move: Move, arrived: Array, own: Sequence[Term] = ()) -> Array:
     """[drones, terms]. As in equation 15, a step that ends the flight earns its ending alone."""
     terms, after, platform = np.empty((len(arrived), len(TERMS) + len(own)), np.float32), move.after, move.platform
+    if not (np.shape(move.gained) == arrived.shape == move.room.shape == move.to_goal.shape[:1] == (platform.drones,)):
+        raise ValueError("a task's `progress` and `room` must give a row for each drone")  # a kernel would not check
     for column, term in enumerate(own, len(TERMS)):
         terms[:, column] = term(move)
     flight = (after.position, after.velocity, after.ranges, move.to_goal, move.gained, move.room)
@@ -88,6 +90,8 @@ def _fill(
         row[_ARRIVAL], row[_COLLISION] = arrived[drone], -1.0 if collided[drone] else 0.0
 
 
-def reward_weights(task: TaskConfig) -> Array:
+def reward_weights(task: TaskConfig, caution: float = 1.0) -> Array:
     own = (term.weight for term in task.terms.values())
-    return np.array([*(getattr(task.reward, term) for term in TERMS), *own], np.float32)
+    weights = np.array([*(getattr(task.reward, term) for term in TERMS), *own], np.float32)
+    weights[[_COLLISION, _CLOSENESS]] *= caution
+    return weights

@@ -10,7 +10,7 @@ from uavel.kernels import Array, kernel
 from uavel.storage import State
 from uavel.tasks.corridors import corridor_count, corridor_directions, free_lengths
 from uavel.tasks.recall import SECTORS, Recall
-from uavel.tasks.sides import SIDES, pressures
+from uavel.tasks.sides import CENTRE, GAIN, HALF_ROOM, SIDES, pressures
 
 _SIZES = {"imu": 6, "gps": 3, "barometer": 1, "magnetometer": 3}
 _CHANNELS = {"depth": 1, "color": 3, "segmentation": 3}
@@ -89,10 +89,12 @@ class Senses:
         (noted, changed), self._news = self._news, _NO_NEWS
         drones = changed.nonzero()[0] if noted is readings else np.arange(len(heading))
         self._measure(drones, readings, heading, self._corridors, self._lengths)
-        if config.has_sides:
-            scan = (readings.ranges, platform.rays, readings.rotation, heading)
-            pressures(drones, *scan, platform.radius, 2 * config.margin, self._sides)
-        return [config.scale / (config.scale + self._lengths), *[self._sides] * config.has_sides]
+        corridors = config.scale / (config.scale + self._lengths)
+        if not config.has_sides:
+            return [corridors]
+        scan = (readings.ranges, platform.rays, readings.rotation, heading)
+        pressures(drones, *scan, platform.radius, HALF_ROOM * config.margin, self._sides)
+        return [(np.concatenate([corridors, self._sides], axis=1) - CENTRE) * GAIN]
 
     def _measure(self, drones: Array, readings: Readings, heading: Array, directions: Array, lengths: Array) -> None:
         platform = self._platform

@@ -12,6 +12,8 @@ from uavel.kernels import Array, kernel
 
 # The faces of a cube, then its corners.
 SIDES = np.vstack([np.eye(3), -np.eye(3), np.array(list(itertools.product((1, -1), repeat=3))) / math.sqrt(3)])
+HALF_ROOM = 2  # margins of room at which a hit reads as half close
+CENTRE, GAIN = 0.3, 2  # a network learns sooner from values that spread around 0
 
 
 @kernel

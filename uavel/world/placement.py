@@ -157,6 +157,10 @@ class Placement:
             end = self._anchors[0] if self._anchors else routes.farthest(in_largest, limit)[0]
             _, longest = routes.farthest(end, limit)
             return (longest / 2, longest) if longest < _MAP_DISTANCE[1] or site.world.is_routed else _MAP_DISTANCE
+        if routes and stated:  # no path in a region is over twice the longest from any one of its nodes
+            firsts = site.roomy[np.unique(routes.region[site.roomy], return_index=True)[1]].tolist()
+            if all(2 * routes.farthest(node, stated[0])[1] < stated[0] for node in firsts):
+                raise site.world.document.problem(("mission", "distance"), "no path here is that long. Lower it.")
         shortest, longest = stated or (
             float((bounds[1] - bounds[0])[:2].max()) / (3 if site.world.grid else 2),
             math.inf,

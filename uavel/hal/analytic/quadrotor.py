@@ -26,7 +26,6 @@ from uavel.hal.analytic.body import (
     WIND_X,
     WIND_Y,
     WIND_Z,
-    YAW,
     YAW_RATE,
     Vector,
     X,
