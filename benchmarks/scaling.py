@@ -27,7 +27,7 @@ from uavel.engine.setup import layout_of
 from uavel.storage import load_state, save_state
 
 Rows = Iterator[tuple[str, Callable[[int], object]]]  # what is timed, and how to time it at so many times its size
-BRIEF = ["display=none", "train.steps=2048"]  # two iterations, of which the second makes the first updates
+BRIEF = ["display=none", "train.steps=1024"]  # two iterations, of which the second makes the first updates
 
 
 def first_update(scratch: Path, **environment: str) -> str:
@@ -98,7 +98,8 @@ def commands(scratch: Path) -> Rows:
     yield "`run mode=infer`: 10 episodes", lambda times: measured("run", *infer, f"infer.episodes={10 * times}")
 
     def trained(times: int) -> object:
-        return measured("run", *BRIEF, f"train.worlds={128 * times}", f"output={scratch / str(times)}")
+        sizes = (f"train.worlds={128 * times}", f"train.steps={1024 * times}")
+        return measured("run", *BRIEF, *sizes, f"output={scratch / str(times)}")
 
     def compared(times: int) -> object:
         for copy in range(3 * times):
@@ -106,7 +107,7 @@ def commands(scratch: Path) -> Rows:
         return measured("compare", scratch / f"runs_{times}", "--episodes=100", "--output", scratch / f"out_{times}")
 
     def swept(times: int) -> object:
-        sweep = {"configs": ["config"], "seeds": [*range(times)], "set": {"train.steps": 2048}, "output": str(scratch)}
+        sweep = {"configs": ["config"], "seeds": [*range(times)], "set": {"train.steps": 1024}, "output": str(scratch)}
         (path := scratch / f"sweep_{times}.yaml").write_text(json.dumps(sweep))
         return measured("sweep", path)
 

@@ -13,8 +13,9 @@ backend:
 agent:
   initial_policy: forest
   eta: {start: 0.3, over: 5000}
-  learning_rate_factor: 0.1
+  learning_rate_factor: 0.04
 
 train:
   seconds: 3600
+  rollout: 8
   updates: 16

@@ -3,7 +3,7 @@
 environment: forest
 
 agent:
-  learning_rate_factor: {over: 150000}
+  learning_rate_factor: {over: 300000}
 
 train:
   steps: 7e6

@@ -16,13 +16,16 @@ task:
   scale: 2000
   margin: 1000
   reward:
+    collision: 10
     progress: 0.1
     low: 0.1               # with `time`, a cost that grows with height
     time: 0.11
 
 agent:
-  twin_critics: true
-  learning_rate_factor: {over: 55000}
+  hidden: [64, 64]
+  gamma: 0.98
+  caution: 1
+  learning_rate_factor: {over: 60000}
 
 train:
-  seconds: 60
+  seconds: 30

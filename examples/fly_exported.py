@@ -84,7 +84,7 @@ def ranges_of(scan, position, rotation, lidar):
 def main():
     path, goal = Path(sys.argv[1]), np.array(sys.argv[2:5], float)
     model, about = load(path), json.loads(Path(f"{path}.json").read_text(encoding="utf-8"))
-    if set(about["inputs"]) != {"position", "velocity", "rotation", "goal", "ranges"}:
+    if set(about["inputs"]) - {"trail"} != {"position", "velocity", "rotation", "goal", "ranges"}:
         sys.exit(f"This example flies `reach` by lidar. Your model takes {', '.join(about['inputs'])}.")
     airsim, period = AirSim(int(sys.argv[5]) if len(sys.argv) > 5 else 41451), about["drone"]["period"]
     for call in (["reset"], ["simPause", True], ["enableApiControl", True, ""], ["armDisarm", True, ""]):
@@ -93,6 +93,7 @@ def main():
         airsim.fly(np.array([0, 0, 0.8, 0]), period)
     airsim.call("simGetCollisionInfo", "")  # leaving the ground counts as one
     ending = "Ran out of time"
+    memory = {name: np.zeros(port["shape"]) for name, port in about["inputs"].items() if name == "trail"}
     for _ in range(round(120 / period)):
         state = airsim.call("getMultirotorState", "")["kinematics_estimated"]
         position, rotation = vector(state["position"]), rotation_of(state["orientation"])
@@ -101,7 +102,9 @@ def main():
             break
         given = {"position": position, "velocity": vector(state["linear_velocity"]), "rotation": rotation, "goal": goal}
         given["ranges"] = ranges_of(airsim.call("getLidarData", "", ""), position, rotation, about["lidar"])
-        airsim.fly(model({name: np.float32(value) for name, value in given.items()})["command"], period)
+        outputs = model({name: np.float32(value) for name, value in (given | memory).items()})
+        memory = {name: outputs[f"next_{name}"] for name in memory}
+        airsim.fly(outputs["command"], period)
     airsim.call("cancelLastTask", "")
     airsim.call("simPause", False)
     print(f"{ending} at {position.round(1)}")

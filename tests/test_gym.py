@@ -59,7 +59,7 @@ def test_a_batch_resets_each_drone_in_the_step_after_it_ends(count):
         observations, rewards, terminated, truncated, infos = envs.step(np.tile([1.0, 0, 0], (6, 1)))
         assert observations in envs.observation_space
         assert not (rewards[ended].any() or terminated[ended].any() or observations[ended, 5:8].any())
-        assert (rewards[terminated] == -15).all() and (infos.get("_outcome", terminated) == terminated).all()
+        assert (rewards[terminated] == -20).all() and (infos.get("_outcome", terminated) == terminated).all()
         ended, crashes = terminated | truncated, crashes + terminated.sum()
         assert (ended[::count] == ended.reshape(-1, count).T).all() and (count > 1 or not truncated.any())
     assert crashes > 12 and envs.render()[0].shape == (360, 640, 3)

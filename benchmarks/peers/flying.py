@@ -1,7 +1,7 @@
 """Seconds of training until a policy crosses 90 % of 1,000 unseen forests.
 
-Everybody has the default config's worlds, observations and reward terms. The clock is stopped for scoring, at each rung of
-one ladder, and a peer's does not start until its first update has been compiled.
+Everybody has the default config's worlds, observations and reward terms. The clock is stopped for scoring, at each rung
+of one ladder, and a peer's does not start until its first update has been compiled.
 """
 
 import importlib
@@ -15,20 +15,34 @@ from benchmarks.peers.environments import call
 from benchmarks.peers.table import Row
 
 AIM = 0.9
-LADDER = [3 * 1.1**rung for rung in range(32)]  # up to 58 s
+LADDER = [2.5 * 1.1**rung for rung in range(34)]  # up to 58 s
 
 _PPO = {"drones": 256, "threads": 1, "n_steps": 32, "batch_size": 1024, "n_epochs": 5, "learning_rate": 2e-3}
-_PPO |= {"gamma": 0.98, "gae_lambda": 0.9, "width": 64, "log_std_init": -0.7, "caution": 0.2}
+_PPO |= {"gamma": 0.98, "gae_lambda": 0.9, "width": 64, "log_std_init": -0.7, "caution": 0.15}
 _SAC = {"drones": 128, "threads": 1, "train_freq": 8, "gradient_steps": 32, "learning_starts": 5000, "n_steps": 3}
 _SAC |= {"gamma": 0.98, "tau": 0.02, "learning_rate": 2e-3, "buffer_size": 150_000, "ent_coef": "auto_0.02"}
-_SAC |= {"width": 64, "caution": 0.2}
+_SAC |= {"width": 64, "caution": 0.15}
 
 # Each peer's usual settings, and the changes to them that were tried. The best is first.
+_CALM = {"gradient_steps": 16, "ent_coef": 0.01}
+_PPO_CHANGES = [
+    {},
+    {"n_steps": 16, "learning_rate": 3e-3, "n_epochs": 4},
+    {"drones": 128, "batch_size": 512, "gamma": 0.96, "log_std_init": -1},
+    {"caution": 0.07, "gae_lambda": 0.8, "batch_size": 2048, "n_epochs": 8, "learning_rate": 4e-3},
+    {"caution": 0.3, "width": 128},
+]
+_SAC_CHANGES = [
+    _CALM,
+    {},
+    {"policy_delay": 2, "learning_rate": 3e-3, "ent_coef": 0.003},
+    {"batch_size": 128, "train_freq": 4, "ent_coef": 0.01, "learning_rate": 2.5e-3},
+]
 PEERS = {
-    "SB3 PPO": ("stable_baselines3.PPO", _PPO, [{}]),
-    "SB3 SAC": ("stable_baselines3.SAC", _SAC, [{}]),
-    "SBX SAC": ("sbx.SAC", _SAC, [{}]),
-    "SBX TQC": ("sbx.TQC", _SAC, [{}]),
+    "SBX SAC": ("sbx.SAC", _SAC, _SAC_CHANGES),
+    "SBX TQC": ("sbx.TQC", _SAC, [{"ent_coef": 0.01}, _CALM]),
+    "SB3 SAC": ("stable_baselines3.SAC", _SAC, [_CALM]),
+    "SB3 PPO": ("stable_baselines3.PPO", _PPO, _PPO_CHANGES),
 }
 
 

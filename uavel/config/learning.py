@@ -101,20 +101,20 @@ class AgentConfig(Section):
     """The layers that images pass through, if `task.inputs` has any, before they join the other inputs."""
     hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((96, 96), min_length=1, max_length=8)
     """Widths of the hidden layers, in the actor, in each critic, and in the Q-network."""
-    gamma: float = Field(0.985, ge=0, lt=1)
+    gamma: float = Field(0.99, ge=0, lt=1)
     """Discount γ."""
-    batch_size: Count = Field(256, le=65_536)
+    batch_size: Count = Field(128, le=65_536)
     """Transitions in each update."""
-    actor_learning_rate: Rate = 1e-3
+    actor_learning_rate: Rate = 1.5e-3
     """Adam's step for the actor, and for DDPG's convolutions."""
-    critic_learning_rate: Rate = 2e-3
+    critic_learning_rate: Rate = 2.5e-3
     """Adam's step for the critics, or for all of the Q-network."""
-    learning_rate_factor: Schedule = Schedule(start=1.0, end=0.1, over=70_000, unit="updates")
+    learning_rate_factor: Schedule = Schedule(start=1.0, end=0.04, over=130_000, unit="updates")
     """Multiplies both learning rates."""
-    averaging: Whole = Field(10_000, ge=0)
+    averaging: Whole = Field(20_000, ge=0)
     """The policy that is scored and saved is a running mean of the network's weights over this many updates, or over a
     fifth of those so far if that is less. 0 keeps the network as it is."""
-    caution: Schedule = Schedule(start=0.15, end=1.0, over=60_000, unit="updates")
+    caution: Schedule = Schedule(start=0.12, end=1.0, over=140_000, unit="updates")
     """Multiplies the weights of `collision` and `closeness` in what is learned. A beginner that fears crashes hovers.
     From an `initial_policy`, it starts at its end."""
     actor_tau: Rate = 0.02
@@ -133,9 +133,9 @@ class AgentConfig(Section):
     """DDPG: weight of the actor's squared error from the actions in expert pools."""
     pool_size: Count = 350_000
     """Transitions in the agent's own pool."""
-    eta: Schedule = Schedule(start=0.9, end=0.0, over=50_000, unit="steps")
+    eta: Schedule = Schedule(start=0.9, end=0.0, over=20_000, unit="steps")
     """η, the probability that an expert acts."""
-    k: Schedule = Schedule(start=1.0, end=0.0, over=5_000, unit="updates")
+    k: Schedule = Schedule(start=1.0, end=0.0, over=4_000, unit="updates")
     """k, the experts' share of each batch."""
     experts: dict[Name, ExpertConfig] = Field({"mpc": ExpertConfig()}, max_length=32)
     """MPC-SA experts by name, each with a pool of its own. `--pilot expert` flies the first."""
@@ -203,7 +203,7 @@ class TrainConfig(Section):
     """Stop after this much training. With no limit at all, a run goes on until it is stopped."""
     worlds: Count = Field(128, le=16_384)
     """Worlds flown at once, each with `drone.count` drones."""
-    rollout: Count = Field(8, le=10_000)
+    rollout: Count = Field(4, le=10_000)
     """Steps that each world takes in an iteration."""
     updates: Count = Field(32, le=1000)
     """Updates in an iteration. They run while the worlds step."""

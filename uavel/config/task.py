@@ -15,7 +15,7 @@ Inputs = Annotated[tuple[Input, ...], BeforeValidator(as_list), AfterValidator(l
 class RewardConfig(Section):
     arrival: Weight = 3.0
     """Weight of +1 on reaching the goal."""
-    collision: Weight = 15.0
+    collision: Weight = 20.0
     """Weight of −1 on a crash, or on leaving the bounds."""
     progress: Weight = 0.15
     """Weight of the distance gained on the goal, over the longest possible step. In `explore`, entering a new cell
@@ -51,9 +51,9 @@ class TaskConfig(Section):
     """`direct`: a velocity or a load factor, and the nose follows. `steered`: speed along the nose, turn rate and
     climb. `auto` steers a quadrotor that sees by camera."""
     observation: Literal["surround", "corridors", "rays", "paper", "paper_closeness"] = "surround"
-    """How the policy sees the lidar. `corridors`: the free length of some corridors. `surround`: those, and what is
-    close on each side of the hull. `rays`: ray by ray. Or in the paper's 38 values, with its ranges as shares of
-    `lidar.range` or as closeness."""
+    """How the policy sees the lidar. `corridors`: the free length of some corridors. `surround`: those, what is close
+    on each side of the hull, and the way that it has lately come. `rays`: ray by ray. Or in the paper's 38 values,
+    with its ranges as shares of `lidar.range` or as closeness."""
     frame: Literal["goal", "body", "world"] = "goal"
     """Where x points, for inputs and actions: at the goal, along the nose, or the world's own x. z is always up.
     `explore` has no goal, and uses the nose instead; steered actions always do."""
@@ -79,12 +79,12 @@ class TaskConfig(Section):
         return self.observation.startswith("paper")
 
     @property
-    def has_sides(self) -> bool:
-        return self.observation == "surround"
+    def is_surround(self) -> bool:
+        return self.observation == "surround" and "lidar" in self.inputs
 
     @property
     def has_corridors(self) -> bool:
-        return self.has_sides or self.observation == "corridors"
+        return self.observation in ("surround", "corridors")
 
     @property
     def recalls(self) -> bool:

@@ -11,6 +11,7 @@ from uavel.engine.setup import layout_of
 from uavel.hal.backend import SKY_DEPTH
 from uavel.hal.platform import lidar_angles
 from uavel.tasks.recall import SECTORS
+from uavel.tasks.trail import KEPT
 
 VISITS_KEPT = 2048  # cells; the oldest are forgotten
 _FRAMES = (
@@ -60,6 +61,7 @@ def inputs_of(config: Config) -> dict[str, Port]:
         "magnetometer": ("magnetometer", (3,), "The field in the drone's frame, in any unit. The world's x is north."),
     }
     ports |= {sensors[name][0]: Port(*sensors[name][1:]) for name in task.inputs}
+    ports |= {"trail": Port((len(KEPT), 3), _STATE.format("trail"))} if task.is_surround else {}
     return ports | ({"obstacles": Port((SECTORS, 4), _STATE.format("obstacles"))} if task.recalls else {})
 
 

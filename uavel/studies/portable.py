@@ -15,7 +15,7 @@ from uavel.config.schema import Config
 from uavel.hal.backend import GRAVITY, SKY_DEPTH
 from uavel.hal.optics import Mount, focal_length
 from uavel.hal.platform import platform_for
-from uavel.tasks import controls, corridors, explore, recall, sides
+from uavel.tasks import controls, corridors, explore, recall, sides, trail
 
 Tensors = dict[str, Any]
 
@@ -31,6 +31,10 @@ class Portable:
         heading, outputs = self._heading(given), Tensors()
         values = self._own_values(given, heading, outputs)
         values += [self._lidar(given, heading)] if "lidar" in self._task.inputs else []
+        if self._task.is_surround:
+            step = _single(trail.WEIGHTS[:, None] / self._config.speed_scale) * given["velocity"]
+            outputs["next_trail"] = sums = _single(trail.KEPT[:, None]) * (given["trail"] + step)
+            values += [tf.tanh(_into(heading, sums[row])) for row in range(len(trail.KEPT))]
         if self._task.recalls:
             outputs["next_obstacles"] = points = self._recalled(given)
             values += [self._closeness(_length(points[:, :3] - given["position"]))]
@@ -81,7 +85,7 @@ class Portable:
             return ranges / reach
         if not self._task.has_corridors:
             return self._closeness(ranges)
-        if not self._task.has_sides:
+        if not self._task.is_surround:
             return self._corridors(given, heading)
         return (
             tf.concat([self._corridors(given, heading), self._sides(given, heading)], 0) - sides.CENTRE

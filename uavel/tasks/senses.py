@@ -8,6 +8,7 @@ from uavel.hal.backend import GRAVITY, Platform, Readings
 from uavel.hal.vectors import length, turned
 from uavel.kernels import Array, kernel
 from uavel.storage import State
+from uavel.tasks import trail
 from uavel.tasks.corridors import corridor_count, corridor_directions, free_lengths
 from uavel.tasks.recall import SECTORS, Recall
 from uavel.tasks.sides import CENTRE, GAIN, HALF_ROOM, SIDES, pressures
@@ -19,7 +20,8 @@ _NO_NEWS = (None, np.zeros(0, bool))
 
 def sensed_size(config: Config) -> int:
     task = config.task
-    lidar = corridor_count(task.corridors) + len(SIDES) * task.has_sides if task.has_corridors else config.lidar.rays
+    lidar = corridor_count(task.corridors) if task.has_corridors else config.lidar.rays
+    lidar += (len(SIDES) + trail.SIZE) * task.is_surround
     return sum((_SIZES | {"lidar": lidar}).get(name, 0) for name in task.inputs) + SECTORS * task.recalls
 
 
@@ -38,6 +40,8 @@ class Senses:
         self._news: tuple[Readings | None, Array] = _NO_NEWS  # the next readings to observe, and whose have changed
         self._ground = np.zeros(platform.drones)  # the barometer's altitude there
         self._recall = Recall(config, platform) if config.task.recalls else None
+        self._trail = trail.Trail(platform) if config.task.is_surround else None
+        self._memories = [each for each in (self._recall, self._trail) if each]
 
     def begin(self, mask: Array, readings: Readings) -> None:
         """A barometer is zeroed before each flight."""
@@ -45,14 +49,14 @@ class Senses:
         if "barometer" in self._instruments:
             height = readings.position[mask, 2] - self._platform.bounds[0, 2]
             self._ground[mask] = readings.sensors["barometer"][mask, 0] - height
-        if self._recall:
-            self._recall.begin(mask, readings)
+        for memory in self._memories:
+            memory.begin(mask, readings)
 
     def note(self, mask: Array, readings: Readings) -> None:
         """Call it after each step, for those who flew it."""
         self._news = (readings, mask)
-        if self._recall:
-            self._recall.note(mask, readings)
+        for memory in self._memories:
+            memory.note(mask, readings)
 
     def values(self, readings: Readings, heading: Array) -> list[Array]:
         lidar = self._lidar(readings, heading) if "lidar" in self._config.inputs else []
@@ -73,10 +77,13 @@ class Senses:
         return lengths
 
     def state(self) -> State:
-        return {"ground": self._ground.copy()} | ({"recalled": self._recall.points.copy()} if self._recall else {})
+        state = {"ground": self._ground.copy()} | ({"trail": self._trail.sums.copy()} if self._trail else {})
+        return state | ({"recalled": self._recall.points.copy()} if self._recall else {})
 
     def restore(self, state: State) -> None:
         self._ground[:] = state["ground"]
+        if self._trail:
+            self._trail.sums[:] = state["trail"]
         if self._recall:
             self._recall.points[:] = state["recalled"]
 
@@ -90,11 +97,11 @@ class Senses:
         drones = changed.nonzero()[0] if noted is readings else np.arange(len(heading))
         self._measure(drones, readings, heading, self._corridors, self._lengths)
         corridors = config.scale / (config.scale + self._lengths)
-        if not config.has_sides:
+        if not self._trail:
             return [corridors]
         scan = (readings.ranges, platform.rays, readings.rotation, heading)
         pressures(drones, *scan, platform.radius, HALF_ROOM * config.margin, self._sides)
-        return [(np.concatenate([corridors, self._sides], axis=1) - CENTRE) * GAIN]
+        return [(np.concatenate([corridors, self._sides], axis=1) - CENTRE) * GAIN, self._trail.values(heading)]
 
     def _measure(self, drones: Array, readings: Readings, heading: Array, directions: Array, lengths: Array) -> None:
         platform = self._platform
