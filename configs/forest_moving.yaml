@@ -7,7 +7,7 @@ task:
   reward: {progress: 0.1}
 
 agent:
-  learning_rate_factor: {over: 400000}
+  learning_rate_factor: {over: 200000}
 
 train:
   seconds: 600

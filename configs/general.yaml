@@ -3,10 +3,10 @@
 environment: forest
 
 agent:
-  learning_rate_factor: {over: 300000}
+  learning_rate_factor: {over: 120000}
 
 train:
-  steps: 7e6
+  steps: 1.2e7
   randomize: {lidar_noise: 0.02}
   mix:
     - {environment: poles, radius: 0.2}

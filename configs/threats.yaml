@@ -25,7 +25,8 @@ agent:
   hidden: [64, 64]
   gamma: 0.98
   caution: 1
-  learning_rate_factor: {over: 60000}
+  saturation_penalty: 1e-3
+  learning_rate_factor: {over: 30000}
 
 train:
   seconds: 30

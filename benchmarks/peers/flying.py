@@ -15,7 +15,7 @@ from benchmarks.peers.environments import call
 from benchmarks.peers.table import Row
 
 AIM = 0.9
-LADDER = [2.5 * 1.1**rung for rung in range(34)]  # up to 58 s
+LADDER = [2.5 * 1.1**rung for rung in range(30)]  # up to 40 s
 
 _PPO = {"drones": 256, "threads": 1, "n_steps": 32, "batch_size": 1024, "n_epochs": 5, "learning_rate": 2e-3}
 _PPO |= {"gamma": 0.98, "gae_lambda": 0.9, "width": 64, "log_std_init": -0.7, "caution": 0.15}

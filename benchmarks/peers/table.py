@@ -28,4 +28,4 @@ def spread(values: list[float]) -> str:
 
 
 def _short(value: float) -> str:
-    return "never" if math.isinf(value) else f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
+    return "not in time" if math.isinf(value) else f"{value:,.0f}" if value >= 100 else f"{value:.1f}"

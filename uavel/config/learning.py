@@ -109,12 +109,12 @@ class AgentConfig(Section):
     """Adam's step for the actor, and for DDPG's convolutions."""
     critic_learning_rate: Rate = 2.5e-3
     """Adam's step for the critics, or for all of the Q-network."""
-    learning_rate_factor: Schedule = Schedule(start=1.0, end=0.04, over=130_000, unit="updates")
+    learning_rate_factor: Schedule = Schedule(start=1.0, end=0.04, over=90_000, unit="updates")
     """Multiplies both learning rates."""
-    averaging: Whole = Field(20_000, ge=0)
+    averaging: Whole = Field(10_000, ge=0)
     """The policy that is scored and saved is a running mean of the network's weights over this many updates, or over a
     fifth of those so far if that is less. 0 keeps the network as it is."""
-    caution: Schedule = Schedule(start=0.12, end=1.0, over=140_000, unit="updates")
+    caution: Schedule = Schedule(start=0.12, end=1.0, over=100_000, unit="updates")
     """Multiplies the weights of `collision` and `closeness` in what is learned. A beginner that fears crashes hovers.
     From an `initial_policy`, it starts at its end."""
     actor_tau: Rate = 0.02
@@ -127,8 +127,8 @@ class AgentConfig(Section):
     """Learn from the lower of two critics."""
     n_step: Count = Field(3, le=32)
     """Steps of real reward in each target."""
-    saturation_penalty: float = Field(1e-3, ge=0, le=1e6)
-    """Weight of the actor's squared output before its tanh, which keeps gradients alive."""
+    saturation_penalty: float = Field(0.1, ge=0, le=1e6)
+    """Weight of the actor's squared output before its tanh, which keeps gradients alive and flight calm."""
     imitation: float = Field(0.5, ge=0, le=1e6)
     """DDPG: weight of the actor's squared error from the actions in expert pools."""
     pool_size: Count = 350_000
@@ -203,8 +203,9 @@ class TrainConfig(Section):
     """Stop after this much training. With no limit at all, a run goes on until it is stopped."""
     worlds: Count = Field(128, le=16_384)
     """Worlds flown at once, each with `drone.count` drones."""
-    rollout: Count = Field(4, le=10_000)
-    """Steps that each world takes in an iteration."""
+    rollout: Count | None = Field(None, le=10_000)
+    """Steps that each world takes in an iteration. Unset, it grows from 4 to 16 over 60,000 updates: a beginner needs
+    updates most, and a good policy needs new flights, since it seldom crashes."""
     updates: Count = Field(32, le=1000)
     """Updates in an iteration. They run while the worlds step."""
     evaluate_every: Count | None = None

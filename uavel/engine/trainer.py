@@ -29,6 +29,7 @@ from uavel.tasks.env import Env, Step
 from uavel.tasks.rewards import reward_weights
 
 _WEIGHTS, _ACTING, _SAMPLING = range(2, 5)  # random streams; the backend has the first
+_FIRST_ROLLOUT, _LAST_ROLLOUT, _UPDATES_PER_STEP_MORE = 4, 16, 5000
 _LEARNERS: dict[str, type[Learner[Any]]] = {"mep_ddpg": Ddpg, "ddpg": Ddpg, "dqn": Dqn}
 
 
@@ -134,7 +135,8 @@ class Trainer:
         env = self.explorer.envs[turn]
         if errors:
             self.explorer.pools.prioritise(**errors)
-        for _ in range(self.config.train.rollout):
+        grown = _FIRST_ROLLOUT + min(counts.updates // _UPDATES_PER_STEP_MORE, _LAST_ROLLOUT - _FIRST_ROLLOUT)
+        for _ in range(self.config.train.rollout or grown):
             before_step()
             flying = int(np.count_nonzero(env.active))
             step = self.explorer.step(
