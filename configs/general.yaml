@@ -2,11 +2,17 @@
 
 environment: forest
 
+# Narrow doors need a bolder pilot than forests do.
+task:
+  reward: {collision: 10, closeness: 0.25, time: 0.04}
+
 agent:
+  saturation_penalty: 0.03
   learning_rate_factor: {over: 120000}
 
 train:
-  steps: 1.2e7
+  steps: 6e6
+  evaluate_episodes: 720
   randomize: {lidar_noise: 0.02}
   mix:
     - {environment: poles, radius: 0.2}

@@ -14,6 +14,7 @@ from uavel.tasks.env import Env, Episode, Step
 from uavel.world.world import World
 
 _BATCH, _BATCH_BYTES = 256, 2**29
+_MOST_REPLACED = 3  # lost episodes, for each one that was asked for
 _Z95 = 1.959964
 
 
@@ -25,13 +26,14 @@ def batch_for(config: Config, world: World) -> int:
 def fly_episodes(env: Env, pilot: Pilot, count: int, after_step: Callable[[Step], None] | None = None) -> list[Episode]:
     """Flies `count` episodes of a new Env, each to its end: stopping at the first to finish would favour short ones."""
     episodes: list[Episode] = []
+    most = count + _MOST_REPLACED * max(count, 3)  # or a simulator that fails often would be flown for ever
     while env.active.any():
         step = env.step(pilot())
         episodes += step.episodes
         if after_step:
             after_step(step)
         if step.episodes:
-            count += sum(episode.outcome == "lost" for episode in step.episodes)  # others are flown in their place
+            count = min(count + sum(episode.outcome == "lost" for episode in step.episodes), most)  # replaces them
             idle, wanted = env.idle, count - env.started
             env.reset(idle & (np.cumsum(idle) <= wanted + -wanted % env.platform.team))
     return sorted(episodes, key=lambda episode: episode.number)[:count]  # the last team may have had more
