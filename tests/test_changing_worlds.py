@@ -33,6 +33,7 @@ def ahead(env):
 @pytest.mark.parametrize("backend", ["analytic", "airsim"])
 def test_an_obstacle_appears_grows_and_vanishes_on_time(write, backend):
     overrides = [with_ball(write, "{appears: 1, grows_to: 3, grows_for: 2, vanishes: 4}"), "sensors.read=depth"]
+    overrides += ["lidar.channels=1"]  # which is level
     with contextlib.ExitStack() as stack:
         if backend == "airsim":
             overrides += ["backend.type=airsim", f"backend.port={stack.enter_context(serving(*overrides)).port}"]

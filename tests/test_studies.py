@@ -44,7 +44,7 @@ def test_a_grid_is_every_combination_and_each_trial_has_its_own_folder(write):
     seen = {(t.config.drone.type, t.config.agent.type, t.config.agent.gamma, t.config.seed) for t in trials}
     assert len(seen) == len({trial.folder for trial in trials}) == 16
     assert trials[-1].label == "threats solo agent.gamma=9e-1"
-    assert (trials[0].config.train.steps, trials[0].config.train.seconds) == (9, 120)
+    assert (trials[0].config.train.steps, trials[0].config.train.seconds) == (9, 60)
 
 
 def test_a_random_search_draws_the_same_values_each_time(write):

@@ -134,6 +134,13 @@ def test_sharing_drones_among_cores_changes_nothing(monkeypatch):
     assert sorted(part for _, part in threads) == [0, 1, 2] and len({thread for thread, _ in threads}) > 1
 
 
+def test_an_evaluation_ends_though_the_simulator_loses_every_episode(empty_world, monkeypatch):
+    _, env = make_env(empty_world, drones=1)
+    monkeypatch.setattr(env.backend, "step", lambda *_: dataclasses.replace(env.readings, lost=np.array([True])))
+    episodes = evaluation.fly_episodes(env, lambda: np.zeros((1, 3)), 5)
+    assert (len(episodes), evaluation.scores(episodes)["episodes"]) == (20, 0)
+
+
 def test_training_validation_test_and_other_seeds_share_no_world():
     sets = [make_env(f"seed={seed}", drones=32, worlds=worlds)[1] for worlds in Worlds for seed in (0, 1)]
     assert len({tuple(goal) for env in sets for goal in env.goals.position}) == 32 * 6

@@ -84,6 +84,14 @@ def test_no_caution_learns_what_no_cost_for_crashes_and_near_misses_does():
     np.testing.assert_equal(*(outcome(run)["trainer"]["learner"] for run in (reckless, free)))
 
 
+def test_an_unset_rollout_grows_with_the_updates(monkeypatch):
+    monkeypatch.setattr("uavel.engine.trainer._UPDATES_PER_STEP_MORE", 4)  # which one iteration makes
+    log = (train("train.steps=1500", "train.rollout=null") / "train.log").read_text()
+    steps = [int(line.split()[1].removeprefix("step=")) for line in log.splitlines() if line.startswith("iteration")]
+    rollouts = np.diff([0, *steps]) // 8
+    assert [*dict.fromkeys(rollouts)] == [*range(4, 17)] and rollouts[-2] == 16
+
+
 def test_another_seed_gives_another_run(unbroken):
     assert outcome(train(f"train.steps={STEPS}", "seed=1"))["episodes"] != outcome(unbroken)["episodes"]
 
@@ -145,7 +153,7 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(unbroken):
 def test_non_finite_values_stop_the_run_and_spare_its_files(monkeypatch):
     run = train("train.steps=640")
     good = {path: path.read_bytes() for path in [*checkpoints(run), run / "policy.npz"]}
-    monkeypatch.setattr("uavel.engine.trainer.reward_weights", lambda reward: np.full(len(TERMS), 1e30))
+    monkeypatch.setattr("uavel.engine.trainer.reward_weights", lambda *_: np.full(len(TERMS), 1e30))
     with pytest.raises(RunError, match="not finite"):
         resume(run, "train.steps=9000", "train.checkpoint_seconds=0")
     assert {path: path.read_bytes() for path in [*checkpoints(run), run / "policy.npz"]} == good
