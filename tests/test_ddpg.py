@@ -63,7 +63,7 @@ def test_the_actor_learns_the_best_action_of_a_toy_task(learner):
 @pytest.mark.parametrize("by_expert", [0, 1])
 def test_imitation_follows_experts_only(learner, by_expert):
     rows = batches(lambda state, action: 0, alive=0, by_expert=by_expert, action=lambda state: -0.7 * state)
-    policy = learn(learner, rows, imitation=1.0).policy
+    policy = learn(learner, rows, imitation=1.0, saturation_penalty=0.0).policy
     assert (abs(policy.act(np.float32([[1, 0], [-1, 0]]))[:, 0] - (-0.7, 0.7)).max() < 0.1) == by_expert
 
 

@@ -25,6 +25,7 @@ goal: [0, 25, 6]
 def pair(request, write):
     """Two drones that look at each other."""
     overrides = [f"environment={write('w.yaml', FACING)}", "drone.count=2", "sensors.read=depth"]
+    overrides += ["lidar.channels=1"]  # which is level
     overrides += [f"backend.type={request.param}"]
     with contextlib.ExitStack() as stack:
         if request.param == "airsim":
