@@ -14,11 +14,11 @@ UAVEL = [sys.executable, "-m", "uavel"]
 
 class Cost(NamedTuple):
     seconds: float
-    gigabytes: float
+    gigabytes: float  # Linux reports at least the caller's own peak
     output: str
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.gigabytes:.2f} GB"
+        return f"{self.seconds:.2f} s"
 
 
 def measured(*words: str | Path) -> Cost:
