@@ -206,11 +206,11 @@ class DroneVectorEnv(VectorEnv[Any, Any, Any]):
             waiting = env.idle
             for drone in waiting.nonzero()[0].tolist():
                 infos = self._add_info(infos, {"final_obs": self._drones.observe(drone)}, drone)
-            reports = [(each.drone, {"final_info": _described(each)}) for each in ended]
-        else:
-            reports = [(each.drone, _described(each)) for each in ended]
-        for drone, report in reports:
-            infos = self._add_info(infos, report, drone)
+            if ended:
+                final = self._reports(ended)
+                infos |= {"final_info": final, "_final_info": final["_outcome"].copy()}
+        elif ended:
+            infos = self._reports(ended)
         env.reset(waiting)
         if waiting[0]:
             self._drones.film()
@@ -223,6 +223,15 @@ class DroneVectorEnv(VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._drones.close()
+
+    def _reports(self, ended: Sequence[Episode]) -> dict[str, Array]:
+        """As `_add_info` would lay them out, one by one: each field, and under _field which drones have it."""
+        drones, described, infos = [each.drone for each in ended], [_described(each) for each in ended], {}
+        for name, first in described[0].items():
+            values = np.full(self.num_envs, None) if isinstance(first, str) else np.zeros(self.num_envs, type(first))
+            infos[name], infos[f"_{name}"] = values, np.zeros(self.num_envs, bool)
+            values[drones], infos[f"_{name}"][drones] = [each[name] for each in described], True
+        return infos
 
 
 def _described(episode: Episode) -> dict[str, Any]:

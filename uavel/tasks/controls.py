@@ -7,6 +7,7 @@ import numpy as np
 from uavel.hal.backend import COMMAND_SIZE, YAW_RATE, Platform, Readings
 from uavel.hal.vectors import turned
 from uavel.kernels import Array, kernel
+from uavel.tasks.frame import to_world
 
 ACTION_SIZE = 3
 TURN_GAIN = 1.5  # 1/s
@@ -22,8 +23,8 @@ class Direct:
     def commands(self, actions: Array, readings: Readings, heading: Array) -> Array:
         platform = self._platform
         urge = 3 / platform.max_speed * platform.commands_velocity
-        if actions.shape != (len(heading), ACTION_SIZE) or not math.isfinite(actions.sum()):  # a kernel checks neither
-            raise ValueError(f"actions must be finite, and of shape ({len(heading)}, {ACTION_SIZE})")
+        if actions.shape != (len(heading), ACTION_SIZE) or np.isnan(actions).any():  # a kernel checks neither
+            raise ValueError(f"actions must be numbers, and of shape ({len(heading)}, {ACTION_SIZE})")
         flight = (heading, readings.velocity, readings.yaw)
         return _direct(np.ascontiguousarray(actions, float), *flight, platform.command_limit, urge)
 
@@ -40,7 +41,7 @@ def _direct(actions: Array, headings: Array, velocities: Array, yaws: Array, lim
         command, cos, sin = commands[drone], math.cos(headings[drone]), math.sin(headings[drone])
         for axis in range(ACTION_SIZE):
             command[axis] = limit * min(max(actions[drone, axis], -1.0), 1.0)
-        command[0], command[1] = cos * command[0] - sin * command[1], sin * command[0] + cos * command[1]
+        command[0], command[1] = to_world(cos, sin, command[0], command[1])
         east, north = velocities[drone, 0], velocities[drone, 1]
         turn = (math.atan2(north, east) - yaws[drone] + math.pi) % (2 * math.pi) - math.pi
         command[YAW_RATE] = TURN_GAIN * min(urge * math.sqrt(east * east + north * north), 1.0) * turn

@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from uavel.kernels import Array, kernel
+from uavel.tasks.frame import to_world
 
 _SLOPE = math.radians(20)  # of the climbing and the sinking corridors
 SQUASH = 0.7  # heights count for less, or a corridor would slip through a wall between two channels of the lidar
@@ -78,8 +79,8 @@ def free_lengths(
     for drone in drones:
         cos, sin = math.cos(headings[drone]), math.sin(headings[drone])
         for way in range(count - 1):
-            ways[0, way] = cos * directions[0, way] - sin * directions[1, way]
-            ways[1, way], ways[2, way] = sin * directions[0, way] + cos * directions[1, way], directions[2, way]
+            ways[0, way], ways[1, way] = to_world(cos, sin, directions[0, way], directions[1, way])
+            ways[2, way] = directions[2, way]
         vx, vy, vz = velocities[drone, 0], velocities[drone, 1], SQUASH * velocities[drone, 2]
         speed = max(math.sqrt(vx * vx + vy * vy + vz * vz), 1e-9)
         ways[0, count - 1], ways[1, count - 1], ways[2, count - 1] = vx / speed, vy / speed, vz / speed

@@ -8,6 +8,7 @@ from uavel.config.schema import Config
 from uavel.hal.backend import Goals, Readings
 from uavel.hal.vectors import direction_angles, length, turned, wrapped
 from uavel.kernels import Array, kernel
+from uavel.tasks.frame import to_frame
 from uavel.tasks.task import Progress, Task
 
 
@@ -50,7 +51,7 @@ def _goal_values(to_goal: Array, headings: Array, scale: float, reach: float) ->
         x, y, z = to_goal[drone, 0], to_goal[drone, 1], to_goal[drone, 2]
         cos, sin, row = math.cos(headings[drone]), math.sin(headings[drone]), values[drone]
         distance = max(math.sqrt(x * x + y * y), 1e-6)
-        row[0], row[1] = (cos * x + sin * y) / distance, (cos * y - sin * x) / distance
+        row[0], row[1] = to_frame(cos, sin, x / distance, y / distance)
         row[2], row[3] = math.tanh(z / (2 * scale)), math.tanh(distance / (2 * reach))
         row[4] = scale / (scale + distance)
     return values

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from uavel.kernels import Array, kernel
+from uavel.tasks.frame import to_world
 
 # The faces of a cube, then its corners.
 SIDES = np.vstack([np.eye(3), -np.eye(3), np.array(list(itertools.product((1, -1), repeat=3))) / math.sqrt(3)])
@@ -37,7 +38,7 @@ def pressures(
         for ray in range(len(closeness)):
             closeness[ray] = single(half) / (single(half) + max(ranges[drone, ray] - single(radius), single(0)))
         for side in range(len(SIDES)):
-            x, y = cos * SIDES[side, 0] - sin * SIDES[side, 1], sin * SIDES[side, 0] + cos * SIDES[side, 1]
+            x, y = to_world(cos, sin, SIDES[side, 0], SIDES[side, 1])
             a = single(x * turn[0, 0] + y * turn[1, 0] + SIDES[side, 2] * turn[2, 0])
             b = single(x * turn[0, 1] + y * turn[1, 1] + SIDES[side, 2] * turn[2, 1])
             c = single(x * turn[0, 2] + y * turn[1, 2] + SIDES[side, 2] * turn[2, 2])

@@ -13,6 +13,7 @@ from uavel.hal.backend import Goals, Platform, Readings
 from uavel.hal.platform import limited
 from uavel.kernels import Array, kernel
 from uavel.tasks.controls import ACTION_SIZE, Direct, Steered
+from uavel.tasks.frame import to_frame
 from uavel.tasks.rewards import Move, reward_terms, term_names
 from uavel.tasks.senses import Senses
 from uavel.tasks.visits import Visits
@@ -101,8 +102,7 @@ def _motion(velocities: Array, rotations: Array, headings: Array, max_speed: flo
     values = np.empty((len(headings), 5))
     for drone in range(len(headings)):
         cos, sin, row = math.cos(headings[drone]), math.sin(headings[drone]), values[drone]
-        x, y, z = velocities[drone, 0] / max_speed, velocities[drone, 1] / max_speed, velocities[drone, 2] / max_speed
-        row[0], row[1], row[2] = cos * x + sin * y, cos * y - sin * x, z
-        x, y = 2 * rotations[drone, 0, 2], 2 * rotations[drone, 1, 2]
-        row[3], row[4] = cos * x + sin * y, cos * y - sin * x
+        row[0], row[1] = to_frame(cos, sin, velocities[drone, 0] / max_speed, velocities[drone, 1] / max_speed)
+        row[2] = velocities[drone, 2] / max_speed
+        row[3], row[4] = to_frame(cos, sin, 2 * rotations[drone, 0, 2], 2 * rotations[drone, 1, 2])
     return values

@@ -6,6 +6,7 @@ import numpy as np
 
 from uavel.hal.backend import Platform, Readings
 from uavel.kernels import Array, kernel
+from uavel.tasks.frame import to_frame
 
 KEPT = np.array([0.9, 0.975])  # of each of two sums of its velocity, from one step to the next
 WEIGHTS = np.array([0.3, 0.15])  # of each step's velocity, over the top speed
@@ -24,7 +25,7 @@ class Trail:
         _add(self.sums, mask, readings.velocity, self._max_speed)
 
     def values(self, heading: Array) -> Array:
-        return _in_frame(self.sums, heading)
+        return np.tanh(_in_frame(self.sums, heading))
 
 
 @kernel
@@ -38,11 +39,11 @@ def _add(sums: Array, mask: Array, velocities: Array, max_speed: float) -> None:
 
 @kernel
 def _in_frame(sums: Array, headings: Array) -> Array:
-    values = np.empty((len(sums), SIZE))
+    values = np.empty((len(sums), SIZE), np.float32)
     for drone in range(len(sums)):
         cos, sin = math.cos(headings[drone]), math.sin(headings[drone])
         for row in range(len(KEPT)):
-            x, y, z = sums[drone, row, 0], sums[drone, row, 1], sums[drone, row, 2]
-            for axis, value in enumerate((cos * x + sin * y, cos * y - sin * x, z)):
-                values[drone, 3 * row + axis] = math.tanh(value)
+            ahead, left = to_frame(cos, sin, sums[drone, row, 0], sums[drone, row, 1])
+            for axis, value in enumerate((ahead, left, sums[drone, row, 2])):
+                values[drone, 3 * row + axis] = value
     return values

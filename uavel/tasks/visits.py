@@ -6,6 +6,7 @@ import numpy as np
 
 from uavel.kernels import Array, kernel
 from uavel.storage import State
+from uavel.tasks.frame import to_world
 
 _EMPTY = 0
 
@@ -81,7 +82,7 @@ def _unvisited(keys: Array, positions: Array, headings: Array, offsets: Array, c
     for drone in range(len(keys)):
         cos, sin, own = math.cos(headings[drone]), math.sin(headings[drone]), keys[drone]
         for index in range(len(offsets)):
-            x = positions[drone, 0] / cell + cos * offsets[index, 0] - sin * offsets[index, 1]
-            y = positions[drone, 1] / cell + sin * offsets[index, 0] + cos * offsets[index, 1]
-            result[drone, index] = own[_find(own, _key(x, y))] == _EMPTY
+            east, north = to_world(cos, sin, offsets[index, 0], offsets[index, 1])
+            key = _key(positions[drone, 0] / cell + east, positions[drone, 1] / cell + north)
+            result[drone, index] = own[_find(own, key)] == _EMPTY
     return result

@@ -12,6 +12,8 @@ _SIDE = 1 << 20  # lattice coordinates are packed into one integer
 _MOVES = ((1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1))
 _LONGEST_CUT = 60  # points; each one more means a longer sweep
 _LAYER_COST = 30.0  # in lattice steps: try well around an obstacle before trying over it
+_SWERVES = np.exp(1j * np.radians([0, 20, -20, 40, -40, 65, -65, 90, -90, 130, -130]))
+_STRIDES = 2 + 3 * (np.arange(40) * 0.618 % 1)  # in lattice steps; uneven, or it would pace to and fro
 
 
 @kernel
@@ -24,11 +26,34 @@ def _place(start: Array, node: int, spacing: float) -> tuple[float, float, float
 
 
 @kernel
+def _can_swerve_there(
+    solids: Solids, slot: int, start: Array, goal: Array, radius: float, spacing: float, found: Array
+) -> bool:
+    """Heads for the goal, turning aside as little as it must. Among scattered obstacles that is usually enough."""
+    here, target = (start[0], start[1], start[2]), (goal[0], goal[1], goal[2])
+    for stride in _STRIDES:
+        ahead = complex(goal[0] - here[0], goal[1] - here[1])
+        share = stride * spacing / max(abs(ahead), stride * spacing)
+        if share > 0.3 and sweep(solids, slot, here, target, radius, found) == FREE:
+            return True
+        for swerve in _SWERVES:
+            move = share * ahead * swerve
+            there = (here[0] + move.real, here[1] + move.imag, here[2] + share * swerve.real * (goal[2] - here[2]))
+            if sweep(solids, slot, here, there, radius, found) == FREE:
+                here = there
+                break
+    return False
+
+
+@kernel
 def is_connected(
     solids: Solids, slot: int, start: Array, goal: Array, radius: float, spacing: float, budget: int
 ) -> bool:
-    """A greedy search over a lattice. Every leg is swept, so True is certain; False means that none was found."""
+    """Every leg is swept, so True is certain. False means that a greedy search over a lattice found no way either."""
     found = np.empty(solids[1].shape[1] + 1, np.int64)
+    has_grid = solids[4].size > 0
+    if not has_grid and _can_swerve_there(solids, slot, start, goal, radius, spacing, found):
+        return True
     first = (_SIDE // 2) * (1 + _SIDE + _SIDE * _SIDE)
     target = (goal[0], goal[1], goal[2])
     frontier = [(0.0, first, first)]

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from uavel.errors import InputError
-from uavel.kernels import Array
+from uavel.kernels import Array, kernel
 from uavel.world import shapes
 from uavel.world.schema import SMALLEST_ROOM, Obstacle, Rooms, Scatter
-from uavel.world.shapes import HALF_X, HALF_Y, HALF_Z, KIND, KINDS, WIDTH, X, Y, Z
+from uavel.world.shapes import BOX, HALF_X, HALF_Z, KIND, KINDS, SPHERE, WIDTH, X, Z
 
 SHAPES_PER_ROOM = 4  # a planar graph has under three doorways a room, and each room adds one wall
 _EXTRA_DOOR = 0.5  # chance of a doorway between neighbours that are connected already
+_TO_THE_CEILING = (0.0, 0.0)
 
+Span = tuple[float, float]
 Room = tuple[list[float], list[float]]  # low and high corners on the ground
 
 
@@ -44,21 +46,32 @@ def scatter(group: Scatter, bounds: Array, keep_clear: Array, random: np.random.
 
 
 def _scattered(group: Scatter, count: int, bounds: Array, random: np.random.Generator) -> Array:
-    (west, south, ground), (east, north, ceiling) = bounds.tolist()
-    rows = np.empty((count, WIDTH))
-    rows[:, KIND] = KINDS[group.shape]
-    rows[:, X], rows[:, Y] = random.uniform(west, east, count), random.uniform(south, north, count)
-    if group.width:
-        rows[:, HALF_X : HALF_Y + 1] = random.uniform(*group.width, (count, 2)) / 2
-    elif group.radius:
-        rows[:, HALF_X:] = random.uniform(*group.radius, (count, 1))
-    if group.shape != "sphere":
-        rows[:, HALF_Z] = (random.uniform(*group.height, count) if group.height else ceiling - ground) / 2
-    if group.floating:
-        rows[:, Z] = random.uniform(ground, ceiling, count)
-    else:
-        rows[:, Z] = ground if group.shape == "sphere" else ground + rows[:, HALF_Z]
+    draws = 3 + bool(group.width) + bool(group.height) + group.floating
+    sizes = (group.width or group.radius, group.height or _TO_THE_CEILING)
+    return _laid_out(random.random((draws, count)), KINDS[group.shape], bounds, *sizes, group.floating)
+
+
+@kernel
+def _laid_out(draws: Array, kind: int, bounds: Array, sizes: Span, heights: Span, is_floating: bool) -> Array:
+    """`draws` [n, shapes] are uniform: x, y, the radius or both widths, then any height and any altitude."""
+    rows, widths = np.empty((draws.shape[1], WIDTH)), draws[2:].ravel()
+    ground, headroom = bounds[0, 2], bounds[1, 2] - bounds[0, 2]
+    for index in range(len(rows)):
+        rows[index, KIND] = kind
+        for axis in range(2):
+            rows[index, X + axis] = _between((bounds[0, axis], bounds[1, axis]), draws[axis, index])
+            width = _between(sizes, widths[2 * index + axis]) if kind == BOX else 2 * _between(sizes, draws[2, index])
+            rows[index, HALF_X + axis] = width / 2
+        height = headroom if heights == _TO_THE_CEILING else _between(heights, draws[3 + (kind == BOX), index])
+        rows[index, HALF_Z] = rows[index, HALF_X] if kind == SPHERE else height / 2
+        standing = 0.0 if kind == SPHERE else height / 2
+        rows[index, Z] = ground + (headroom * draws[-1, index] if is_floating else standing)
     return rows
+
+
+@kernel
+def _between(span: Span, share: float) -> float:
+    return span[0] + (span[1] - span[0]) * share
 
 
 def rooms(plan: Rooms, bounds: Array, random: np.random.Generator) -> tuple[Array, Array]:

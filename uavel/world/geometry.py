@@ -45,6 +45,9 @@ class Geometry:
         """From each of `points` [n, 3] to the nearest obstacle, up to `cap`. The bounds do not count."""
         return queries.clearances(self._solids, slot, np.ascontiguousarray(points, float), float(cap))
 
+    def next_pair(self, slot: int, pairs: Array, first: int, apart: tuple[float, float], rooms: Array) -> int:
+        return queries.next_pair(self._solids, slot, pairs, first, apart, rooms)
+
     def sweep(self, slots: Array, drones: Array, paths: Array, radius: float, touched: Array) -> None:
         queries.sweep_paths(self._solids, slots, drones, paths, radius, touched)
 

@@ -13,6 +13,7 @@ from uavel.world.geometry import Geometry
 from uavel.world.motion import NEVER, is_sudden, level_velocities
 from uavel.world.placement import Placement, Site
 from uavel.world.planning import Planner
+from uavel.world.schema import Goal
 from uavel.world.shapes import crowding
 from uavel.world.world import World
 
@@ -58,6 +59,7 @@ class Missions:
         self.goal_radius, self.distance = site.goal_radius, max(each.distance for each in self._placements)
         self._planner = Planner(world, radius) if world.is_routed else None
         self._goal_count = len(world.goals) or world.file.mission.goals
+        self._blank_course = _blank_course(self._goal_count, world.file.goals)
         later = [(*site.box(1, goal)[0], site.room[1]) for goal in world.goals[1:]]
         self._later_goals = np.array(later).reshape(-1, 4)
         at_once = [each for each in world.changing_obstacles if each.change and not is_sudden(each.change)]
@@ -107,16 +109,12 @@ class Missions:
     def _mission(
         self, start: Array, heading: float, goals: Sequence[Array], length: float, random: np.random.Generator
     ) -> Mission | None:
-        file, course = self._world.file, np.zeros((len(goals), COURSE_WIDTH))
-        course[:, PLACE], course[:, JUMPS_AT] = goals, NEVER
-        course[:, ROLE], course[-1, ROLE] = GOAL, LAST_GOAL
-        for row, goal in zip(course, file.goals, strict=False):
-            row[DRIFT], row[JUMPS_AT], row[JUMPS_WITHIN] = goal.velocity, goal.jumps_at or NEVER, goal.jumps_within
-        if file.mission.goal_speed:
-            course[:, DRIFT] = level_velocities(file.mission.goal_speed, len(course), random)
-        return self.remade(
-            Mission(start, heading, file.mission.start_speed, course, self.goal_radius, 0), course, length
-        )
+        rules, course = self._world.file.mission, self._blank_course.copy()
+        course[:, PLACE] = goals
+        if rules.goal_speed:
+            course[:, DRIFT] = level_velocities(rules.goal_speed, len(course), random)
+        mission = Mission(start, heading, rules.start_speed, course, self.goal_radius, rules.time_limit or 0)
+        return mission if rules.time_limit and not self._planner else self.remade(mission, course, length)
 
     def remade(self, mission: Mission, goals: Array, length: float) -> Mission | None:
         """With these goals, any route to them, and the time that it needs. `length` is that of the way to the first."""
@@ -150,6 +148,8 @@ class Missions:
     def _goals(self, placement: Placement, slot: int, first: Array, random: np.random.Generator) -> list[Array]:
         """Each with a way from the one before it, or none."""
         goals = [first]
+        if self._goal_count == 1:
+            return goals
         for stated in self._later_goals[:, :3]:
             if not placement.has_way(slot, self.aim(goals[-1]), stated):
                 return []
@@ -158,3 +158,12 @@ class Missions:
             if len(goals) < self._goal_count and (goal := placement.next_goal(slot, goals[-1], random)) is not None:
                 goals.append(goal)
         return goals if len(goals) == self._goal_count else []
+
+
+def _blank_course(count: int, stated: Sequence[Goal]) -> Array:
+    """All but the goals' places."""
+    course = np.zeros((count, COURSE_WIDTH))
+    course[:, JUMPS_AT], course[:, ROLE], course[-1, ROLE] = NEVER, GOAL, LAST_GOAL
+    for row, goal in zip(course, stated, strict=False):
+        row[DRIFT], row[JUMPS_AT], row[JUMPS_WITHIN] = goal.velocity, goal.jumps_at or NEVER, goal.jumps_within
+    return course

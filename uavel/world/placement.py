@@ -32,6 +32,8 @@ class Site:
         size = world.bounds[1] - world.bounds[0]
         self.half_size = size / 2
         self.spacing = max(1.5 * radius, math.sqrt(size[0] * size[1]) / 400, float(size[2]) / 16)
+        edge = radius + min(self.goal_radius / 2, float(size[2]) / 8)
+        self._fitting_heights = float(world.bounds[0, 2]) + edge, float(world.bounds[1, 2]) - edge
         self.routes = None
         if world.has_floorplan:
             self.routes = RouteMap(geometry, float(self.box(_START, None)[:, 2].mean()), radius, float(self.room.max()))
@@ -66,10 +68,10 @@ class Site:
 
     def aim(self, goal: Array) -> Array:
         """A place inside the goal where the drone fits: a goal may lie on the ground."""
-        ground, ceiling = self.world.bounds[:, 2].tolist()
-        edge = self.radius + min(self.goal_radius / 2, (ceiling - ground) / 8)
-        lift = min(max(goal[2], ground + edge), ceiling - edge) - goal[2]
-        return goal + np.array([0, 0, min(max(lift, -0.9 * self.goal_radius), 0.9 * self.goal_radius)])
+        (lowest, highest), height, most = self._fitting_heights, float(goal[2]), 0.9 * self.goal_radius
+        if lowest <= height <= highest:
+            return goal
+        return goal + np.array([0, 0, min(max(min(max(height, lowest), highest) - height, -most), most)])
 
 
 class Placement:
@@ -80,6 +82,8 @@ class Placement:
         self._site, self._stated = site, (start, world.goal)
         self.heading = start.heading if start else None
         self._low, self._high = np.stack([site.box(end, place) for end, place in enumerate(self._stated)], axis=1)
+        self._corners, self._sides = (np.tile(each.ravel(), _PAIRS) for each in (self._low, self._high - self._low))
+        self._needed = np.where([place is None for place in self._stated], site.room, site.hull)
         places = [(*place.position, room) for place, room in zip(self._stated, site.room, strict=True) if place]
         self.keep_clear = np.array(places).reshape(-1, 4)
         self.is_fixed = len(places) == 2
@@ -101,19 +105,16 @@ class Placement:
         if self.is_fixed:
             yield self._low[_START].copy(), self._low[_GOAL].copy(), shortest
             return
-        pairs = self._low + (self._high - self._low) * random.random((_PAIRS, 2, 3))
+        pairs = (self._corners + self._sides * random.random(len(self._sides))).reshape(_PAIRS, 2, 3)
         if routes:
             pairs, nodes = self._on_the_plan(routes, pairs, random)
-        lengths = np.linalg.norm(pairs[:, _GOAL] - pairs[:, _START], axis=1)
-        near = np.flatnonzero((lengths <= longest) & (lengths >= (0 if routes else shortest)))
-        room = site.geometry.clearance(slot, pairs[near].reshape(-1, 3), site.room.max()).reshape(-1, 2)
-        needed = [site.hull if place else site.room[end] for end, place in enumerate(self._stated)]
-        for index in near[(room >= needed).all(axis=1)]:
-            length = float(lengths[index])
-            if routes:
-                length = routes.length(int(nodes[index, _START]), int(nodes[index, _GOAL]), longest)
-            if shortest <= length <= longest:
-                yield pairs[index, _START], pairs[index, _GOAL], length
+        index, apart = -1, (0.0 if routes else shortest, longest)
+        while (index := site.geometry.next_pair(slot, pairs, index + 1, apart, self._needed)) >= 0:
+            start, goal = pairs[index, _START], pairs[index, _GOAL]
+            if not routes:
+                yield start, goal, math.dist(start.tolist(), goal.tolist())
+            elif shortest <= (length := routes.length(*nodes[index].tolist(), longest)) <= longest:
+                yield start, goal, length
 
     def beside(self, slot: int, start: Array, goal: Array, spread: float, random: np.random.Generator) -> Array | None:
         """A free place up to `spread` from a start that is taken, with a way to the goal."""

@@ -43,6 +43,20 @@ def clearances(solids: Solids, slot: int, points: Array, cap: float) -> Array:
 
 
 @kernel
+def next_pair(solids: Solids, slot: int, pairs: Array, first: int, apart: tuple[float, float], rooms: Array) -> int:
+    """The next of pairs[first:], [n, 2, 3], whose ends are that far apart and each have their room. Else −1."""
+    for index in range(first, len(pairs)):
+        ends, square = pairs[index], 0.0
+        for axis in range(3):
+            square += (ends[1, axis] - ends[0, axis]) ** 2
+        if apart[0] <= math.sqrt(square) <= apart[1]:
+            room = clearances(solids, slot, ends, max(rooms[0], rooms[1]))
+            if room[0] >= rooms[0] and room[1] >= rooms[1]:
+                return index
+    return -1
+
+
+@kernel
 def sweep(solids: Solids, slot: int, start: Any, end: Any, radius: float, found: Array) -> float:
     """The share of a straight path that a ball flies before it touches anything, the bounds included, or FREE.
 

@@ -74,7 +74,7 @@ class World:
         is_walled = self.grid is not None and self.grid.is_plan and self.grid.pose[5] >= self.bounds[1, 2]
         return is_walled and not len(self.fixed_shapes)
 
-    @property
+    @functools.cached_property
     def still_groups(self) -> list[Scatter]:
         return [group for group in self.file.scatter if not group.change]
 
