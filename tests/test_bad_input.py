@@ -162,6 +162,14 @@ def test_a_strangers_run_runs_nothing(theirs, command, text):
     assert "--trust" in refusal(command, theirs) and not Path("marker").exists()
 
 
+def test_a_sweep_trusts_a_runs_config_no_more_than_the_run(theirs, write):
+    (theirs / "config.yaml").write_text("task: {type: 'own:Own'}\ntrain: {steps: 9}")
+    sweep = write("study.yaml", "configs: theirs/config.yaml\n")
+    assert "--trust" in refusal("sweep", sweep)
+    assert read_sweep(str(sweep), trust=True).trials
+    assert read_sweep(str(write("own.yaml", "configs: theirs/config.yaml\nset: {task.type: 'mine:Own'}"))).trials
+
+
 def test_trust_is_what_lets_it_run(theirs):
     (theirs / "own.py").write_text(MARK)
     (theirs / "config.yaml").write_text("task: {type: 'own:Own'}")

@@ -129,6 +129,16 @@ def test_connectivity_needs_a_gap_that_the_hull_fits(walls, connected):
     assert holding(*walls).is_connected(0, start, goal, 0.35, 0.4, 50_000) == connected
 
 
+@given(seeds)
+def test_no_way_is_ever_found_out_of_a_closed_ring_of_trunks(seed):
+    random = np.random.default_rng(seed)
+    bearings, size = np.linspace(0, 2 * np.pi, 16, endpoint=False) + random.random(), random.uniform(1.5, 2.5)
+    ring = [[shapes.CYLINDER, size * np.cos(each), size * np.sin(each), 2.5, 0.16, 0.16, 2.5] for each in bearings]
+    start, goal = np.array([0, 0, 2.0]), random.uniform((4, -5, 1), (7, 5, 4))
+    assert not holding(*ring).is_connected(0, start, goal, 0.35, 0.5, 2000)
+    assert holding(*ring[3:]).is_connected(0, start, goal, 0.35, 0.5, 2000)
+
+
 def test_a_route_is_as_long_as_the_way_around_the_wall():
     routes = RouteMap(holding(wall((0, -6, 0), (0.01, 4, 5))), 1.0, 0.05, 0.1)
     start, goal = routes.nodes(np.array([[-3.0, 0], [3.0, 0]])).tolist()

@@ -76,6 +76,17 @@ def test_a_batch_can_reset_in_the_same_step_and_keeps_where_each_episode_ended()
     assert (rewards == later_rewards).all() and set(infos["final_info"]["outcome"][ended]) == {"collision"}
 
 
+def test_a_batch_reports_its_episodes_as_gymnasiums_own_would():
+    ours, theirs = (gymnasium.make_vec(NAME, 2, vectorization_mode=mode) for mode in ("vector_entry_point", "sync"))
+    layouts = []
+    for envs in (ours, theirs):
+        infos = envs.reset(seed=0)[1]
+        while not infos:
+            infos = envs.step(np.array([[0, 0, -1.0], [0, 0, 0]]))[-1]
+        layouts.append({name: (values.dtype, values.tolist()) for name, values in infos.items()})
+    assert layouts[0] == layouts[1]
+
+
 def test_a_batch_refuses_what_it_would_get_wrong():
     envs = gymnasium.make_vec(NAME, 2, discrete=True)
     envs.reset(seed=0)

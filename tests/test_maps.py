@@ -154,6 +154,15 @@ def test_every_copy_of_a_part_is_placed_and_counts_toward_the_limit(write, monke
         room_at(path, [])
 
 
+@needs_trimesh
+@pytest.mark.parametrize("name", ["m.gltf", "m.glb"])
+def test_a_small_gltf_cannot_ask_for_gigabytes(write, name):
+    header = b'{"accessors": [{"count": 900000000, "type": "VEC3", "componentType": 5126}]}'
+    chunk = b"glTF" + bytes(8) + len(header).to_bytes(4, "little") + b"JSON" + header + b"more"
+    with pytest.raises(InputError, match="values that it does not hold"):
+        room_at(write(name, header if name == "m.gltf" else chunk), [])
+
+
 def plan_image(mode="L"):
     image, buffer = Image.new("L", (100, 60), 255), io.BytesIO()
     image.paste(0, (70, 0, 80, 20))

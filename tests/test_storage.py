@@ -17,7 +17,7 @@ from uavel.config import shipped
 from uavel.config.loading import load_config
 from uavel.engine import modes
 from uavel.engine.link import Order, StoreStart
-from uavel.engine.logs import TextLog
+from uavel.engine.logs import TensorBoardLog, TextLog
 from uavel.errors import InputError, RunError
 from uavel.render.exports import save_gif, save_table
 from uavel.render.plots import save_flight_plots
@@ -128,3 +128,12 @@ def test_a_link_left_in_a_strangers_folder_is_not_written_through(write, tmp_pat
     (tmp_path / ".theirs.txt.partial").symlink_to(mine)
     write_text(tmp_path / "theirs.txt", "theirs")
     assert (mine.read_text(), (tmp_path / "theirs.txt").read_text()) == ("mine", "theirs")
+
+
+@pytest.mark.parametrize("name", ["train.log", "events.out.tfevents.1.uavel"])
+def test_resuming_never_cuts_a_file_through_a_link(write, tmp_path, name):
+    mine = write("mine.txt", "mine")
+    (tmp_path / name).symlink_to(mine)
+    with pytest.raises(InputError, match="a link"):
+        TextLog(tmp_path / name, {}) if name == "train.log" else TensorBoardLog(tmp_path, {name: 1})
+    assert mine.read_text() == "mine"

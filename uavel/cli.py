@@ -1,6 +1,7 @@
 """The `uavel` command. Heavy imports wait until the input has been checked, so that help and errors come at once."""
 
 import enum
+import errno
 import functools
 import io
 import json
@@ -113,11 +114,12 @@ def serve(words: Words = None, trust: Trust = False) -> None:
 def sweep(
     file: Annotated[str, typer.Argument(metavar="FILE", help="A sweep file's path, or a shipped one's name.")],
     address: Annotated[str | None, typer.Option(help="A Ray cluster to run on, as HOST:PORT or auto.")] = None,
+    trust: Trust = False,
 ) -> None:
     """Train configs × parameters × seeds on Ray Tune. Run it again to go on after a stop."""
     from uavel.studies.trials import ERROR_FILE, read_sweep
 
-    study = read_sweep(file)
+    study = read_sweep(file, trust)
     from uavel.studies.sweep import run_sweep
     from uavel.ui.summaries import command_line
 
@@ -230,7 +232,7 @@ def main() -> None:
         sys.exit(INTERRUPTED)
     except (RunError, OSError) as error:
         _say(f"Error: {error}")
-        sys.exit(FAILED)
+        sys.exit(BAD_INPUT if getattr(error, "errno", None) == errno.ENAMETOOLONG else FAILED)
 
 
 def _say(text: str) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from uavel.errors import InputError
 from uavel.kernels import Array
 from uavel.storage import writing
 from uavel.tasks.env import Episode
@@ -15,6 +16,11 @@ from uavel.tasks.rewards import term_names
 from uavel.tasks.task import Task
 
 Lengths = dict[str, int]  # bytes in each file, by its path in the run folder
+
+
+def _check_is_own(path: Path) -> None:
+    if path.is_symlink():  # in a stranger's folder, it could lead to one of the user's files
+        raise InputError(f"{path}: a link, and resuming would cut what it leads to. Put a copy in its place.")
 
 
 class _NamedFile(io.FileIO):
@@ -28,6 +34,7 @@ class _Log:
 
     def __init__(self, path: Path, length: int) -> None:
         self.path = path
+        _check_is_own(path)
         with writing(path):
             self._file = io.BufferedWriter(_NamedFile(path, "a"))
             self._file.truncate(min(length, self._file.tell()))
@@ -87,6 +94,7 @@ class TensorBoardLog(_Log):
         self._earlier = {}
         for path in folder.glob("events.out.tfevents.*.uavel"):
             if path.name in lengths:
+                _check_is_own(path)
                 self._earlier[path.name] = min(lengths[path.name], path.stat().st_size)
                 os.truncate(path, self._earlier[path.name])
             else:

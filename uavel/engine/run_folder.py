@@ -5,7 +5,7 @@ import itertools
 import json
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -110,8 +110,8 @@ def trusted_config(name: str | Path | None, overrides: Sequence[str], trust: boo
 
 def load_trusted(file: ConfigFile, trust: bool) -> Config:
     config = file.load()
-    if not trust:
-        _check_trust(file, config)
+    if not trust and (file.is_of_a_run or is_in_a_run(file.path)):
+        check_trust(file.path, config, file.is_overridden)
     return config
 
 
@@ -120,17 +120,19 @@ def check_resumable(folder: Path) -> None:
         raise InputError(f"{folder}: not a training run. Give a folder that holds config.yaml and checkpoints/.")
 
 
-def _check_trust(file: ConfigFile, config: Config) -> None:
-    """A run folder may be a stranger's, so it cannot by itself run code, start a program or reach another machine."""
+def is_in_a_run(path: Path) -> bool:
     marks = (POLICY_FILE, "checkpoints", "episodes.csv", "summary.json", ".lock")
-    if not (file.is_of_a_run or any((file.path.parent / mark).exists() for mark in marks)):
-        return
-    if own := [(key, name) for key, name in config.plugins().items() if not file.is_overridden(key)]:
+    return any((path.parent / mark).exists() for mark in marks)
+
+
+def check_trust(path: Path, config: Config, is_overridden: Callable[[str], bool]) -> None:
+    """A run folder may be a stranger's, so it cannot by itself run code, start a program or reach another machine."""
+    if own := [(key, name) for key, name in config.plugins().items() if not is_overridden(key)]:
         wish = "{}: this run would import and run {!r}".format(*own[0])
-    elif config.backend.type == "airsim" and config.backend.launch and not file.is_overridden("backend.launch"):
+    elif config.backend.type == "airsim" and config.backend.launch and not is_overridden("backend.launch"):
         wish = f"backend.launch: this run would start {' '.join(config.backend.launch)!r}"
-    elif config.backend.host not in ("127.0.0.1", "localhost", "::1") and not file.is_overridden("backend.host"):
+    elif config.backend.host not in ("127.0.0.1", "localhost", "::1") and not is_overridden("backend.host"):
         wish = f"backend.host: this run would use the address {config.backend.host!r}"
     else:
         return
-    raise InputError(f"{file.path}: {wish}. If you trust it, add --trust, or in Python trust=True.")
+    raise InputError(f"{path}: {wish}. If you trust it, add --trust, or in Python trust=True.")

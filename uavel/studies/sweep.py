@@ -13,9 +13,8 @@ from typing import Any
 
 import filelock
 
-from uavel.config.config_file import ConfigFile
 from uavel.engine.link import Command, Order, Snapshot, Unwatched
-from uavel.engine.run_folder import CONFIG_FILE, RunFolder
+from uavel.engine.run_folder import RunFolder, stored_config
 from uavel.errors import InputError, RunError, StoppedError
 from uavel.storage import write_text
 from uavel.studies import cluster
@@ -150,7 +149,7 @@ def _train(parameters: dict[str, str]) -> None:
     if not RunFolder(folder).checkpoints.is_dir():
         raise RunError(f"This node cannot see {folder}. Set `output` to a folder that all nodes share at that path.")
     try:
-        run_mode(ConfigFile(folder / CONFIG_FILE).load(), None, folder, link)
+        run_mode(stored_config(folder, []).load(), None, folder, link)
     except StoppedError:
         pass
     except Exception as error:

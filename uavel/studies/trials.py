@@ -15,7 +15,7 @@ from uavel.config.document import Document, KeyPath, read_document
 from uavel.config.loading import config_from, to_yaml, with_values, world_path
 from uavel.config.schema import Config
 from uavel.config.validation import validate
-from uavel.engine.run_folder import CONFIG_FILE, RunFolder
+from uavel.engine.run_folder import CONFIG_FILE, RunFolder, check_trust, is_in_a_run
 from uavel.errors import InputError
 from uavel.storage import write_text
 from uavel.studies.sweep_file import SweepFile
@@ -54,13 +54,13 @@ class Sweep(NamedTuple):
         write_text(self.folder / MANIFEST, json.dumps({"format": 1, "trials": trials}, indent=2) + "\n")
 
 
-def read_sweep(name: str) -> Sweep:
+def read_sweep(name: str, trust: bool = False) -> Sweep:
     path = shipped.find_yaml(name, "sweep", [Path()], [Path("configs", "sweeps"), shipped.SWEEPS])
     document = read_document(path)
     file = validate(document, SweepFile)
     folder = Path(file.output).expanduser().resolve() / f"sweep_{_slug(path.stem)}"
     trials: dict[Path, Trial] = {}
-    for label, config in _settings(document, file, path.parent):
+    for label, config in _settings(document, file, path.parent, trust):
         world = hashlib.sha256(world_path(config).read_bytes())
         for seed in file.seeds:
             seeded = with_values(config, {"seed": seed, "display": "none", "output": "."})
@@ -81,7 +81,7 @@ def listed_runs(folder: Path) -> list[tuple[str, Path]]:
         raise InputError(f"{folder / MANIFEST}: damaged. Run the sweep again to rewrite it.") from None
 
 
-def _settings(document: Document, file: SweepFile, home: Path) -> Iterator[tuple[str, Config]]:
+def _settings(document: Document, file: SweepFile, home: Path, trust: bool) -> Iterator[tuple[str, Config]]:
     near = [home.resolve().parent] if home.resolve().name == "sweeps" else []
     for index, name in enumerate(file.configs):
         try:
@@ -95,7 +95,7 @@ def _settings(document: Document, file: SweepFile, home: Path) -> Iterator[tuple
             overrides = {(*place, key): value for place, group in groups for key, value in group.items()}
             words = [path.stem * (len(file.configs) > 1 or not variant), variant]
             words += [f"{key}={_as_text(value)}" for key, value in point.items()]
-            yield " ".join(filter(None, words)), _config(document, home, stated, path.parent, overrides)
+            yield " ".join(filter(None, words)), _config(document, home, stated, overrides, trust)
 
 
 def _points(file: SweepFile) -> list[dict[str, Any]]:
@@ -106,7 +106,7 @@ def _points(file: SweepFile) -> list[dict[str, Any]]:
     return [{key: each.draw(random) for key, each in file.parameters.items()} for _ in range(file.samples)]
 
 
-def _config(sweep: Document, home: Path, stated: Document, folder: Path, overrides: dict[KeyPath, Any]) -> Config:
+def _config(sweep: Document, home: Path, stated: Document, overrides: dict[KeyPath, Any], trust: bool) -> Config:
     """Faults in the overrides are reported at their lines in the sweep file."""
     document = Document(stated.source, dict(stated.data), stated.lines)
     for place, value in overrides.items():
@@ -116,7 +116,10 @@ def _config(sweep: Document, home: Path, stated: Document, folder: Path, overrid
             if key in _PATH_KEYS and isinstance(leaf, str) and (home / leaf).is_file():
                 leaf = str((home / leaf).resolve())
             document.override(key, leaf, f"{sweep.source}, line {sweep.lines.get(place, 1)}")
-    config = config_from(document, folder)
+    path = Path(stated.source)
+    config = config_from(document, path.parent)
+    if not trust and is_in_a_run(path.resolve()):
+        check_trust(path, config, lambda key: document.is_overridden(tuple(key.split("."))))
     if config.mode != "train":
         raise sweep.problem(("configs",), f"{stated.source} has mode: {config.mode}. Add `set: {{mode: train}}`.")
     if not (config.train.steps or config.train.episodes or config.train.seconds):

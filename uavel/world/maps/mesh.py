@@ -1,5 +1,6 @@
 """Meshes, through trimesh. Their surfaces become voxels, so a building's rooms stay hollow."""
 
+import json
 import logging
 import math
 from pathlib import Path
@@ -10,6 +11,7 @@ from uavel.errors import missing_extra
 from uavel.kernels import Array, kernel
 from uavel.world.grid import MAX_CELLS
 
+GLTF = (".gltf", ".glb")
 MAX_BYTES = 512 * 2**20
 MAX_TRIANGLES = 12_000_000  # counting each copy of a part: a small scene can place one many times
 _USUAL_SIZE, _USUAL_CELLS = 0.1, 25_000_000
@@ -27,6 +29,8 @@ def read_triangles(path: Path) -> Array:
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # it logs tracebacks for parts that we do not read
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES >> 20} MB, which is the limit")
+    if path.suffix.lower() in GLTF and _values_without_data(path) > MAX_TRIANGLES:
+        raise ValueError(f"it names over {MAX_TRIANGLES:,} values that it does not hold, which is the limit")
     try:
         scene = trimesh.load_scene(path, process=False, skip_materials=True)
         placed = [(scene.geometry[name], turn) for turn, name in map(scene.graph.get, scene.graph.nodes_geometry)]
@@ -45,6 +49,17 @@ def read_triangles(path: Path) -> Array:
     if triangles.shape[1:] != (3, 3) or not -_FARTHEST <= triangles.min() <= triangles.max() <= _FARTHEST:
         raise ValueError("some of its vertices are not finite places")
     return np.asarray(triangles)
+
+
+def _values_without_data(path: Path) -> int:
+    """A glTF accessor needs no data behind it: trimesh makes as many zeros as it asks for."""
+    with path.open("rb") as file:
+        length = int.from_bytes(file.read(20)[12:16], "little") if path.suffix.lower() == ".glb" else -1
+        header = file.read(length)
+    try:
+        return sum(abs(each["count"]) for each in json.loads(header).get("accessors", ()) if "bufferView" not in each)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        return 0  # trimesh will say what is wrong
 
 
 def voxelised(triangles: Array, resolution: float | None) -> tuple[Array, Array, float]:

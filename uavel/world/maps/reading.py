@@ -13,10 +13,10 @@ from uavel.kernels import Array
 from uavel.world.grid import Grid
 from uavel.world.maps.binvox import Voxels, read_binvox
 from uavel.world.maps.image import read_floorplan
-from uavel.world.maps.mesh import read_triangles, voxelised
+from uavel.world.maps.mesh import GLTF, read_triangles, voxelised
 from uavel.world.maps.ros import read_ros_map
 
-_IMAGES, _MESHES = (".png", ".pgm", ".bmp", ".jpg", ".jpeg"), (".obj", ".stl", ".ply", ".gltf", ".glb")
+_IMAGES, _MESHES = (".png", ".pgm", ".bmp", ".jpg", ".jpeg"), (".obj", ".stl", ".ply", *GLTF)
 MAP_ENDINGS = (*_IMAGES, *_MESHES, ".binvox")
 _METRES = {"auto": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254, "ft": 0.3048}
 _LIKELY = (2.0, 1000.0)  # m, for the longest side of a world
@@ -77,7 +77,7 @@ def _binvox(path: Path, options: MapOptions) -> Voxels:
 
 
 def _mesh(path: Path, options: MapOptions) -> Voxels:
-    triangles, is_gltf = read_triangles(path), path.suffix.lower() in (".gltf", ".glb")
+    triangles, is_gltf = read_triangles(path), path.suffix.lower() in GLTF
     triangles *= _metres(path, options, float(np.ptp(triangles, axis=(0, 1)).max()))
     is_y_up = is_gltf if options.up == "auto" else options.up == "y"
     return Voxels(*voxelised(_z_up(triangles) if is_y_up else triangles, options.resolution), True)
