@@ -17,6 +17,13 @@ SHARED = ROOT.parent / "shared"
 settings.register_profile("quick", max_examples=60, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 
+ROOM = """
+bounds: {min: [-9, -9, 0], max: [30, 9, 9]}
+starts: [{position: [0, 1, 4], heading_deg: 30}]
+goal: [25, 0, 4]
+obstacles: [{shape: box, min: [4, 3, 0], max: [6, 6, 7]}]
+"""
+
 # A whole training run, with every random stream in use, in a second or two.
 TINY = [
     "display=none",
@@ -102,3 +109,8 @@ def empty_world(write):
     """Start and goal are 10 m apart along x, in a large empty box."""
     text = "bounds: {min: [-50, -50, 0], max: [50, 50, 40]}\nstart: [0, 0, 20]\ngoal: [10, 0, 20]\n"
     return f"environment={write('empty.yaml', text)}"
+
+
+@pytest.fixture
+def room(write):
+    return f"environment={write('room.yaml', ROOM)}"

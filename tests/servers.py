@@ -9,11 +9,13 @@ import threading
 
 import msgpack
 
+from tests.conftest import make_env
 from uavel.config.loading import load_config
 from uavel.server.serving import Serving
 
 # For tests that count hits, or look behind: the default pattern is free to change.
 ALL_ROUND = "lidar={range: 10, fov_deg: 360, azimuths: 48, channels: 5, elevation_deg: [-24, 24]}"
+SENSORS = "sensors.read=[depth, color, imu, gps, barometer, magnetometer]"
 
 
 def free_port():
@@ -129,3 +131,14 @@ class Proxy:
         with contextlib.suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)
         source.close()
+
+
+def at(server):
+    return ["backend.type=airsim", f"backend.port={server.port}"]
+
+
+@contextlib.contextmanager
+def flying(server, *overrides, drones=1):
+    _, env = make_env(*at(server), *overrides, drones=drones)
+    with contextlib.closing(env.backend):
+        yield env

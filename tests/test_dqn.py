@@ -141,7 +141,6 @@ def test_a_policy_to_start_from_must_fit(unbroken, override, message):
 
 def test_dqn_learns_to_cross_a_forest_by_lidar():
     overrides = ["agent.type=dqn", "train.seconds=null", "train.steps=300000", "train.evaluate_episodes=100"]
-    overrides += ["agent.critic_learning_rate=1e-3"]
     assert (
         modes.train(load_config("config", overrides), ScriptedLink()).summary["policy"]["validation"]["success"] > 0.4
     )

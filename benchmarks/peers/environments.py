@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -44,7 +45,9 @@ def call(function: Callable, *arguments, peer: str | None = None, cores: int = 2
         f"print('\\n' + json.dumps(function(*{arguments!r})))"
     )
     python = python_of(peer) if peer else sys.executable
-    done = subprocess.run([python, "-c", program], cwd=ROOT, capture_output=True, text=True)
+    with tempfile.TemporaryDirectory() as scratch:  # MuJoCo leaves a log in the working folder
+        importing = os.environ | {"PYTHONPATH": str(ROOT)}
+        done = subprocess.run([python, "-c", program], cwd=scratch, env=importing, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(f"{function.__name__}{arguments} failed:\n{done.stderr}")
     result = json.loads(done.stdout.splitlines()[-1])

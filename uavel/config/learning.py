@@ -108,7 +108,7 @@ class AgentConfig(Section):
     actor_learning_rate: Rate = 1.5e-3
     """Adam's step for the actor, and for DDPG's convolutions."""
     critic_learning_rate: Rate = 2.5e-3
-    """Adam's step for the critics, or for all of the Q-network."""
+    """Adam's step for the critics, or for all of the Q-network. For `dqn`, the default is 0.001."""
     learning_rate_factor: Schedule = Schedule(start=1.0, end=0.04, over=90_000, unit="updates")
     """Multiplies both learning rates."""
     averaging: Whole = Field(10_000, ge=0)
@@ -158,6 +158,12 @@ class AgentConfig(Section):
     """DQN: half of the last hidden layer gives the state's value, and half the actions' advantages."""
     prioritised: bool = False
     """Replay a transition more often, the larger its last error."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gentler_for_dqn(cls, stated: Any) -> Any:
+        is_dqn = isinstance(stated, dict) and str(stated.get("type")).strip().lower() == "dqn"
+        return {"critic_learning_rate": 1e-3} | stated if is_dqn else stated
 
     @model_validator(mode="after")
     def _has_experts(self) -> Self:
