@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import os
 import signal
 import subprocess
@@ -66,6 +67,11 @@ def test_a_stop_and_a_resume_in_a_new_process_change_no_bit(unbroken):
     uavel("resume", run, f"train.steps={STEPS}")
     np.testing.assert_equal(outcome(run), outcome(unbroken))
     assert len(checkpoints(run)) == 2
+
+
+def test_a_resume_with_nothing_left_to_do_changes_no_bit(unbroken, tmp_path):
+    resume(run := shutil.copytree(unbroken, tmp_path / "copy"))
+    np.testing.assert_equal(outcome(run), outcome(unbroken))
 
 
 def test_the_saved_policy_is_a_running_mean_of_the_actor():

@@ -117,7 +117,8 @@ class Trainer:
         self.learner.restore(state["learner"])
         self._errors = state["errors"]
         self.policy = self.learner.policy()
-        self.averaged = Policy.from_state(state["averaged"]) if state["averaged"] else self.policy
+        averaged = Policy.from_state(state["averaged"]) if state["averaged"] else self.policy
+        self.averaged = dataclasses.replace(self.policy, layers=averaged.layers)
         self.explorer.restore(state["explorer"])
 
     def close(self) -> None:
