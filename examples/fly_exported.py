@@ -16,6 +16,7 @@ import msgpack
 import numpy as np
 
 FLIP = np.array([1, -1, -1])  # between AirSim's NED and the model's frame
+MEMORIES = ("trail", "footprints")  # inputs that are the last step's outputs
 
 
 class AirSim:
@@ -84,7 +85,8 @@ def ranges_of(scan, position, rotation, lidar):
 def main():
     path, goal = Path(sys.argv[1]), np.array(sys.argv[2:5], float)
     model, about = load(path), json.loads(Path(f"{path}.json").read_text(encoding="utf-8"))
-    if set(about["inputs"]) - {"trail"} != {"position", "velocity", "rotation", "goal", "ranges"}:
+    memory = {name: np.zeros(port["shape"]) for name, port in about["inputs"].items() if name in MEMORIES}
+    if about["inputs"].keys() - memory != {"position", "velocity", "rotation", "goal", "ranges"}:
         sys.exit(f"This example flies `reach` by lidar. Your model takes {', '.join(about['inputs'])}.")
     airsim, period = AirSim(int(sys.argv[5]) if len(sys.argv) > 5 else 41451), about["drone"]["period"]
     for call in (["reset"], ["simPause", True], ["enableApiControl", True, ""], ["armDisarm", True, ""]):
@@ -93,7 +95,6 @@ def main():
         airsim.fly(np.array([0, 0, 0.8, 0]), period)
     airsim.call("simGetCollisionInfo", "")  # leaving the ground counts as one
     ending = "Ran out of time"
-    memory = {name: np.zeros(port["shape"]) for name, port in about["inputs"].items() if name == "trail"}
     for _ in range(round(120 / period)):
         state = airsim.call("getMultirotorState", "")["kinematics_estimated"]
         position, rotation = vector(state["position"]), rotation_of(state["orientation"])

@@ -1,5 +1,6 @@
 import dataclasses
 import threading
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -14,6 +15,7 @@ from uavel.engine import evaluation, pilots
 from uavel.engine.pilots import expert_pilot
 from uavel.tasks.corridors import corridor_directions, free_lengths
 from uavel.tasks.env import Episode, Worlds
+from uavel.tasks.footprints import COUNT, CROWD, GAIN, PLACES, Footprints
 from uavel.tasks.rewards import TERMS, reward_weights
 from uavel.tasks.sides import SIDES, pressures
 
@@ -107,6 +109,21 @@ def test_a_side_is_pressed_by_the_closest_hit_that_way(seed, heading):
     cosines = Rotation.from_euler("z", heading).apply(SIDES) @ rotation.apply(rays).T
     expected = (cosines * 0.6 / (0.6 + (ranges - 0.35).clip(0))).max(axis=1).clip(0)
     np.testing.assert_allclose(values[0], expected, atol=1e-5)
+
+
+@given(st.integers(0, 2**32), st.integers(1, 2 * COUNT), st.floats(-np.pi, np.pi))
+def test_footprints_count_the_latest_steps_of_this_episode_near_each_place(seed, steps, heading):
+    velocities = np.random.default_rng(seed).normal(0, 1.5, (steps, 1, 3))
+    scale, period, all_of = 1.2, 0.25, np.ones(1, bool)
+    memory = Footprints(SimpleNamespace(period=period, drones=1), scale)
+    memory.note(all_of, SimpleNamespace(velocity=velocities[0]))  # in the episode before
+    for step, velocity in enumerate(velocities):
+        (memory.note if step else memory.begin)(all_of, SimpleNamespace(velocity=velocity))
+    path = np.cumsum(velocities[:, 0, :2] * period, axis=0)
+    places = path[-1] + scale * PLACES @ Rotation.from_euler("z", heading).as_matrix()[:2, :2].T
+    counts = (1 - np.square((path[-COUNT:] - places[:, None]) / scale).sum(axis=2)).clip(0).sum(axis=1)
+    values = memory.values(np.arange(1), np.array([heading]))
+    np.testing.assert_allclose(values[0], GAIN * np.tanh(counts / CROWD), atol=1e-5)
 
 
 def test_observing_only_the_drones_that_changed_gives_what_observing_all_does():

@@ -50,17 +50,18 @@ class TaskConfig(Section):
     action: Literal["auto", "direct", "steered"] = "auto"
     """`direct`: a velocity or a load factor, and the nose follows. `steered`: speed along the nose, turn rate and
     climb. `auto` steers a quadrotor that sees by camera."""
-    observation: Literal["surround", "corridors", "rays", "paper", "paper_closeness"] = "surround"
+    observation: Literal["footprints", "surround", "corridors", "rays", "paper", "paper_closeness"] = "footprints"
     """How the policy sees the lidar. `corridors`: the free length of some corridors. `surround`: those, what is close
-    on each side of the hull, and the way that it has lately come. `rays`: ray by ray. Or in the paper's 38 values,
-    with its ranges as shares of `lidar.range` or as closeness."""
+    on each side of the hull, and the way that it has lately come. `footprints`: all that, and where around it it has
+    lately been. `rays`: ray by ray. Or in the paper's 38 values, with its ranges as shares of `lidar.range` or as
+    closeness."""
     frame: Literal["goal", "body", "world"] = "goal"
     """Where x points, for inputs and actions: at the goal, along the nose, or the world's own x. z is always up.
     `explore` has no goal, and uses the nose instead; steered actions always do."""
     corridors: Count = Field(32, ge=4, le=1024)
     """Level directions. There are a quarter as many that climb, as many that sink, and one along the velocity."""
     scale: Length = 1.5
-    """The distance at which a hit or a pixel of depth reads as half close, m."""
+    """The distance at which a hit or a pixel of depth reads as half close, m. Footprints count this far too."""
     margin: Length = 0.3
     """Room to keep around the hull, m: `closeness` starts to cost there, and corridors keep a tenth of it."""
     speed_scale: float | None = Field(None, ge=0.1, le=20)
@@ -79,12 +80,16 @@ class TaskConfig(Section):
         return self.observation.startswith("paper")
 
     @property
+    def has_footprints(self) -> bool:
+        return self.observation == "footprints" and "lidar" in self.inputs
+
+    @property
     def is_surround(self) -> bool:
-        return self.observation == "surround" and "lidar" in self.inputs
+        return self.observation in ("footprints", "surround") and "lidar" in self.inputs
 
     @property
     def has_corridors(self) -> bool:
-        return self.observation in ("surround", "corridors")
+        return self.observation in ("footprints", "surround", "corridors")
 
     @property
     def recalls(self) -> bool:

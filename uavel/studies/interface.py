@@ -10,6 +10,7 @@ from uavel.config.schema import Config
 from uavel.engine.setup import layout_of
 from uavel.hal.backend import SKY_DEPTH
 from uavel.hal.platform import lidar_angles
+from uavel.tasks import footprints
 from uavel.tasks.recall import SECTORS
 from uavel.tasks.trail import KEPT
 
@@ -62,6 +63,7 @@ def inputs_of(config: Config) -> dict[str, Port]:
     }
     ports |= {sensors[name][0]: Port(*sensors[name][1:]) for name in task.inputs}
     ports |= {"trail": Port((len(KEPT), 3), _STATE.format("trail"))} if task.is_surround else {}
+    ports |= {"footprints": Port((3, footprints.COUNT), _STATE.format("footprints"))} if task.has_footprints else {}
     return ports | ({"obstacles": Port((SECTORS, 4), _STATE.format("obstacles"))} if task.recalls else {})
 
 

@@ -15,7 +15,7 @@ from uavel.config.schema import Config
 from uavel.hal.backend import GRAVITY, SKY_DEPTH
 from uavel.hal.optics import Mount, focal_length
 from uavel.hal.platform import platform_for
-from uavel.tasks import controls, corridors, explore, recall, sides, trail
+from uavel.tasks import controls, corridors, explore, footprints, recall, sides, trail
 
 Tensors = dict[str, Any]
 
@@ -35,6 +35,9 @@ class Portable:
             step = _single(trail.WEIGHTS[:, None] / self._config.speed_scale) * given["velocity"]
             outputs["next_trail"] = sums = _single(trail.KEPT[:, None]) * (given["trail"] + step)
             values += [tf.tanh(_into(heading, sums[row])) for row in range(len(trail.KEPT))]
+        if self._task.has_footprints:
+            outputs["next_footprints"], trodden = self._footprints(given, heading)
+            values += [trodden]
         if self._task.recalls:
             outputs["next_obstacles"] = points = self._recalled(given)
             values += [self._closeness(_length(points[:, :3] - given["position"]))]
@@ -96,6 +99,14 @@ class Portable:
         ways = tf.concat([own[:, :1] * heading + own[:, 1:2] * _left_of(heading), own[:, 2:]], 1)
         closeness = half / (half + tf.maximum(given["ranges"] - self._platform.radius, 0.0))
         return tf.maximum(tf.reduce_max(ways @ given["rotation"] @ self._platform.rays * closeness, 1), 0.0)
+
+    def _footprints(self, given: Tensors, heading: Any) -> tuple[Any, Any]:
+        moved = given["velocity"] * _single([1, 1, 0]) * (self._platform.period / self._task.scale)
+        marks = tf.concat([_single([[0], [0], [1]]), given["footprints"][:, :-1] - moved[:, None]], 1)
+        own = _single(footprints.PLACES)
+        places = own[:, :1] * heading + own[:, 1:] * _left_of(heading)
+        shares = marks[2] - tf.square(marks[0] - places[:, :1]) - tf.square(marks[1] - places[:, 1:])
+        return marks, footprints.GAIN * tf.tanh(tf.reduce_sum(tf.maximum(shares, 0.0), 1) / footprints.CROWD)
 
     def _corridors(self, given: Tensors, heading: Any) -> Any:
         reach, ranges = self._platform.lidar_range, given["ranges"]

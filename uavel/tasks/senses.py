@@ -8,7 +8,7 @@ from uavel.hal.backend import GRAVITY, Platform, Readings
 from uavel.hal.vectors import length, turned
 from uavel.kernels import Array, kernel
 from uavel.storage import State
-from uavel.tasks import trail
+from uavel.tasks import footprints, trail
 from uavel.tasks.corridors import corridor_count, corridor_directions, free_lengths
 from uavel.tasks.recall import SECTORS, Recall
 from uavel.tasks.sides import CENTRE, GAIN, HALF_ROOM, SIDES, pressures
@@ -21,7 +21,7 @@ _NO_NEWS = (None, np.zeros(0, bool))
 def sensed_size(config: Config) -> int:
     task = config.task
     lidar = corridor_count(task.corridors) if task.has_corridors else config.lidar.rays
-    lidar += (len(SIDES) + trail.SIZE) * task.is_surround
+    lidar += (len(SIDES) + trail.SIZE) * task.is_surround + len(footprints.PLACES) * task.has_footprints
     return sum((_SIZES | {"lidar": lidar}).get(name, 0) for name in task.inputs) + SECTORS * task.recalls
 
 
@@ -41,7 +41,8 @@ class Senses:
         self._ground = np.zeros(platform.drones)  # the barometer's altitude there
         self._recall = Recall(config, platform) if config.task.recalls else None
         self._trail = trail.Trail(platform) if config.task.is_surround else None
-        self._memories = [each for each in (self._recall, self._trail) if each]
+        self._footprints = footprints.Footprints(platform, config.task.scale) if config.task.has_footprints else None
+        self._memories = [each for each in (self._recall, self._trail, self._footprints) if each]
 
     def begin(self, mask: Array, readings: Readings) -> None:
         """A barometer is zeroed before each flight."""
@@ -78,12 +79,15 @@ class Senses:
 
     def state(self) -> State:
         state = {"ground": self._ground.copy()} | ({"trail": self._trail.sums.copy()} if self._trail else {})
+        state |= {"footprints": self._footprints.marks.copy()} if self._footprints else {}
         return state | ({"recalled": self._recall.points.copy()} if self._recall else {})
 
     def restore(self, state: State) -> None:
         self._ground[:] = state["ground"]
         if self._trail:
             self._trail.sums[:] = state["trail"]
+        if self._footprints:
+            self._footprints.marks[:] = state["footprints"]
         if self._recall:
             self._recall.points[:] = state["recalled"]
 
@@ -101,7 +105,8 @@ class Senses:
             return [corridors]
         scan = (readings.ranges, platform.rays, readings.rotation, heading)
         pressures(drones, *scan, platform.radius, HALF_ROOM * config.margin, self._sides)
-        return [(np.concatenate([corridors, self._sides], axis=1) - CENTRE) * GAIN, self._trail.values(heading)]
+        values = [(np.concatenate([corridors, self._sides], axis=1) - CENTRE) * GAIN, self._trail.values(heading)]
+        return values + ([self._footprints.values(drones, heading)] if self._footprints else [])
 
     def _measure(self, drones: Array, readings: Readings, heading: Array, directions: Array, lengths: Array) -> None:
         platform = self._platform
