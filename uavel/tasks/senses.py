@@ -78,7 +78,8 @@ class Senses:
         return lengths
 
     def state(self) -> State:
-        state = {"ground": self._ground.copy()} | ({"trail": self._trail.sums.copy()} if self._trail else {})
+        state: State = {"ground": self._ground.copy()}
+        state |= {"trail": self._trail.sums.copy()} if self._trail else {}
         state |= {"footprints": self._footprints.marks.copy()} if self._footprints else {}
         return state | ({"recalled": self._recall.points.copy()} if self._recall else {})
 

@@ -47,8 +47,9 @@ def scatter(group: Scatter, bounds: Array, keep_clear: Array, random: np.random.
 
 def _scattered(group: Scatter, count: int, bounds: Array, random: np.random.Generator) -> Array:
     draws = 3 + bool(group.width) + bool(group.height) + group.floating
-    sizes = (group.width or group.radius, group.height or _TO_THE_CEILING)
-    return _laid_out(random.random((draws, count)), KINDS[group.shape], bounds, *sizes, group.floating)
+    sizes, heights = group.width or group.radius, group.height or _TO_THE_CEILING
+    assert sizes
+    return _laid_out(random.random((draws, count)), KINDS[group.shape], bounds, sizes, heights, group.floating)
 
 
 @kernel

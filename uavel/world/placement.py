@@ -113,7 +113,11 @@ class Placement:
             start, goal = pairs[index, _START], pairs[index, _GOAL]
             if not routes:
                 yield start, goal, math.dist(start.tolist(), goal.tolist())
-            elif shortest <= (length := routes.length(*nodes[index].tolist(), longest)) <= longest:
+            elif (
+                shortest
+                <= (length := routes.length(int(nodes[index, _START]), int(nodes[index, _GOAL]), longest))
+                <= longest
+            ):
                 yield start, goal, length
 
     def beside(self, slot: int, start: Array, goal: Array, spread: float, random: np.random.Generator) -> Array | None:
