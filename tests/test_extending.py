@@ -55,7 +55,7 @@ def test_each_kind_of_plug_in_takes_part_in_a_run(own_run):
     summary = json.loads((own_run / "summary.json").read_text())
     assert summary["recent"]["reward/smooth"] < 0 and "reward_smooth" in (own_run / "episodes.csv").read_text()
     policy = library.load(own_run / "policy.npz")
-    assert policy.spec["task.type"] == "my_drone:Wary" and policy.layers[0][0].shape[1] == 80
+    assert policy.spec["task.type"] == "my_drone:Wary" and policy.layers[0][0].shape[1] == 89
     empty = "environment=level"
     scores = json.loads(uavel("evaluate", own_run, empty, "--trust", "--json", "--episodes", 20).stdout)
     assert (
