@@ -111,13 +111,11 @@ class Placement:
         index, apart = -1, (0.0 if routes else shortest, longest)
         while (index := site.geometry.next_pair(slot, pairs, index + 1, apart, self._needed)) >= 0:
             start, goal = pairs[index, _START], pairs[index, _GOAL]
-            if not routes:
-                yield start, goal, math.dist(start.tolist(), goal.tolist())
-            elif (
-                shortest
-                <= (length := routes.length(int(nodes[index, _START]), int(nodes[index, _GOAL]), longest))
-                <= longest
-            ):
+            if routes:
+                length = routes.length(int(nodes[index, _START]), int(nodes[index, _GOAL]), longest)
+            else:
+                length = math.dist(start.tolist(), goal.tolist())
+            if shortest <= length <= longest:
                 yield start, goal, length
 
     def beside(self, slot: int, start: Array, goal: Array, spread: float, random: np.random.Generator) -> Array | None:

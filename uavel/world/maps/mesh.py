@@ -53,9 +53,9 @@ def read_triangles(path: Path) -> Array:
 
 def _values_without_data(path: Path) -> int:
     """A glTF accessor needs no data behind it: trimesh makes as many zeros as it asks for."""
-    with path.open("rb") as file:
-        length = int.from_bytes(file.read(20)[12:16], "little") if path.suffix.lower() == ".glb" else -1
-        header = file.read(length)
+    header = path.read_bytes()
+    if path.suffix.lower() == ".glb":
+        header = header[20 : 20 + int.from_bytes(header[12:16], "little")]
     try:
         return sum(abs(each["count"]) for each in json.loads(header).get("accessors", ()) if "bufferView" not in each)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
