@@ -239,7 +239,7 @@ def _say(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def _file(words: list[str] | None, default: str | None = None) -> "ConfigFile":
+def _file(words: list[str] | None, default: str | None = None) -> ConfigFile:
     from uavel.engine.run_folder import config_file_of
 
     words = words or []
@@ -247,13 +247,13 @@ def _file(words: list[str] | None, default: str | None = None) -> "ConfigFile":
     return config_file_of(words[0] if is_named else default, words[is_named:])
 
 
-def _load(file: "ConfigFile", trust: bool) -> "Config":
+def _load(file: ConfigFile, trust: bool) -> Config:
     from uavel.engine.run_folder import load_trusted
 
     return load_trusted(file, trust)
 
 
-def _run(file: "ConfigFile", trust: bool, resume: Path | None = None) -> None:
+def _run(file: ConfigFile, trust: bool, resume: Path | None = None) -> None:
     config = _load(file, trust)
     if resume and config.mode != "train":
         raise InputError(f"mode: only training resumes. To fly this run, use: run {resume} mode={config.mode}")
@@ -266,13 +266,13 @@ def _run(file: "ConfigFile", trust: bool, resume: Path | None = None) -> None:
 # These two run in the loop's process, and keep its imports out of the window's.
 
 
-def _run_mode(config: "Config", file: "ConfigFile", resume: Path | None, link: "Link") -> "Result":
+def _run_mode(config: Config, file: ConfigFile, resume: Path | None, link: Link) -> Result:
     from uavel.render.plotted_runs import run_mode
 
     return run_mode(config, file, resume, link)
 
 
-def _serve(config: "Config", link: "Link") -> "Result":
+def _serve(config: Config, link: Link) -> Result:
     from uavel.server.serving import serve
 
     return serve(config, link)

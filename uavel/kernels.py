@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -16,12 +16,11 @@ from numba.core import event
 from numba.misc.appdirs import user_cache_dir
 
 Array = np.ndarray[Any, np.dtype[Any]]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _QUIET_SECONDS = 3.0
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compiles on first use, without the GIL. A kernel may call the kernels of its own folder only."""
     users_folder = numba.config.CACHE_DIR
     cache = _cache_of(Path(inspect.getfile(function)).parent, users_folder)

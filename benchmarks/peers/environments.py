@@ -20,7 +20,7 @@ def _simulator() -> list[str]:
 
 
 NEEDS = {
-    "sbx": ["sbx-rl==0.28.0", "stable-baselines3>=2.9,<2.10", "torch==2.13.0", *_simulator()],
+    "sbx": ["sbx-rl==0.28.0", "stable-baselines3>=2.9,<2.10", "torch==2.16.0", *_simulator()],
     "crazyflow": ["crazyflow==0.4.0"],
     "embree": ["embreex>=4.4,<4.5", *_simulator()],
 }

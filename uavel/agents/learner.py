@@ -1,7 +1,7 @@
 """What DDPG and DQN share: the convolutions, and one compiled call that makes an iteration's updates."""
 
 import abc
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from uavel.config.learning import AgentConfig
 from uavel.kernels import Array
 from uavel.storage import State
 
-Knobs = TypeVar("Knobs", bound=tuple[float, ...])  # they enter the graph as a tensor, so a change compiles nothing
 Staged = tuple[tf.Tensor | None, ...]  # rows, images and weights
 
 
@@ -37,7 +36,9 @@ class Lesson(NamedTuple):
     errors: Array  # [updates, batch] of each transition's value
 
 
-class Learner(abc.ABC, Generic[Knobs]):
+class Learner[Knobs: tuple[float, ...]](abc.ABC):
+    """Its knobs enter the graph as a tensor, so a change compiles nothing."""
+
     knob_type: ClassVar[Any]
     metrics: ClassVar[tuple[str, ...]]
     actor: Network  # with the encoder, it is the policy

@@ -93,7 +93,7 @@ class Policy:
         return {"layers": layers, "windows": windows, "choices": self.choices, "spec": self.spec, "about": self.about}
 
     @staticmethod
-    def from_state(state: State) -> "Policy":
+    def from_state(state: State) -> Policy:
         stored = [state["layers"][str(index)] for index in range(len(state["layers"]))]
         layers = [(layer["weights"], layer["biases"]) for layer in stored]
         windows = [(int(size), int(stride)) for size, stride in state.get("windows", ())]
@@ -103,11 +103,11 @@ class Policy:
         save_state(path, "policy", FORMAT, self.state())
 
     @staticmethod
-    def load(path: Path) -> "Policy":
+    def load(path: Path) -> Policy:
         state = load_state(path, "policy", FORMAT)
         try:
             return _checked(Policy.from_state(state))
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        except LookupError, TypeError, ValueError, AttributeError, OverflowError:
             raise DamagedFileError(f"{path}: damaged: its layers do not make a network.") from None
 
 

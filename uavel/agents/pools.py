@@ -45,9 +45,7 @@ OWN = 0  # the agent's pool; the experts' follow
 
 
 class Pools:
-    def __init__(
-        self, layout: Layout, capacities: Sequence[int], drones: int, recorded: Sequence["Pools"] = ()
-    ) -> None:
+    def __init__(self, layout: Layout, capacities: Sequence[int], drones: int, recorded: Sequence[Pools] = ()) -> None:
         """The last pool of each of `recorded` becomes one more expert pool, which never changes."""
         self.layout = layout
         self._frame_columns = [layout.observation_size, sum(layout.sizes[:3]) - 1]

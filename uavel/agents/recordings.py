@@ -54,7 +54,7 @@ def _load(path: Path, spec: dict[str, Any], layout: Layout) -> Recording:
                 "Set the key back, or record again."
             )
         return _checked(Recording(**state["steps"]), layout)
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         raise DamagedFileError(f"{path}: damaged: its steps do not match its own spec.") from None
 
 

@@ -100,7 +100,7 @@ def _with_values(content: bytes, values: Mapping[str, Any], path: Path) -> bytes
     try:
         text = content.decode("utf-8-sig").replace("\r\n", "\n")
         root = editor.load(text)
-    except (UnicodeDecodeError, YAMLError):
+    except UnicodeDecodeError, YAMLError:
         raise InputError(f"{path}: only plain YAML in UTF-8 can be edited in place. Save it as UTF-8.") from None
     indents = [len(line) - len(line.lstrip()) for line in text.splitlines() if line.strip()[:1] not in ("", "#", "-")]
     step = min(filter(None, indents), default=2)

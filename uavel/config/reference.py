@@ -9,7 +9,7 @@ from uavel.config.plugins import BuiltIn
 from uavel.config.section import Section
 from uavel.config.validation import sections_in
 
-_BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}
+_BOUNDS = {"gt": (">", max), "ge": ("≥", max), "lt": ("<", min), "le": ("≤", min)}
 
 
 def reference_tables(model: type[Section], prefix: str = "", listed: set[type] | None = None) -> str:
@@ -56,5 +56,8 @@ def _allowed(field: FieldInfo) -> str:
         return ", ".join(f"`{choice}`" for choice in get_args(field.annotation))
     for choices in (rule.func for rule in field.metadata if isinstance(getattr(rule, "func", None), BuiltIn)):
         return ", ".join(f"`{choice}`" for choice in (*choices, "module:Name"))
-    limits = [(sign, getattr(rule, name, None)) for name, sign in _BOUNDS.items() for rule in field.metadata]
-    return ", ".join(f"{sign} {limit:,.10g}" for sign, limit in limits if limit is not None)
+    limits = []
+    for name, (sign, tightest) in _BOUNDS.items():
+        if stated := [getattr(rule, name) for rule in field.metadata if hasattr(rule, name)]:
+            limits.append(f"{sign} {tightest(stated):,.10g}")
+    return ", ".join(limits)

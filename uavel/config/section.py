@@ -46,7 +46,7 @@ def _whole(value: Any) -> Any:
     """Reads `1e6` as a whole number."""
     try:
         number = float(value)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return value
     if number > _LARGEST_WHOLE:
         raise ValueError(f"should be at most {_LARGEST_WHOLE:g}")

@@ -3,7 +3,7 @@
 import re
 import reprlib
 from collections.abc import Iterator
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -12,8 +12,6 @@ from uavel.config.document import Document, KeyPath
 from uavel.config.plugins import ChoiceError
 from uavel.config.section import KeyProblem, Section
 from uavel.errors import suggest
-
-Model = TypeVar("Model", bound=Section)
 
 _SHAPES = {
     "model_type": "should hold `key: value` pairs",
@@ -33,7 +31,7 @@ _SHAPES = {
 }
 
 
-def validate(document: Document, model: type[Model]) -> Model:
+def validate[Model: Section](document: Document, model: type[Model]) -> Model:
     try:
         return model.model_validate(document.data)
     except ValidationError as error:

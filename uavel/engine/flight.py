@@ -89,7 +89,7 @@ class Flight:
         points = points[frames["ranges"] < np.float32(self.platform.lidar_range)]
         return points[((points > low + 0.15) & (points < high - 0.15)).all(axis=1)]
 
-    def until(self, pose: Pose) -> "Flight":
+    def until(self, pose: Pose) -> Flight:
         return replace(self, frames=self.frames[: pose.frame + 1], outcome=pose.outcome)
 
 

@@ -34,7 +34,7 @@ class RunFolder:
         self._lock = filelock.FileLock(path / ".lock", blocking=False, thread_local=False)
 
     @staticmethod
-    def create(config: Config) -> "RunFolder":
+    def create(config: Config) -> RunFolder:
         """Always a new folder."""
         world = re.sub(r"\W+", "_", Path(config.environment).stem)[:40]
         folder = RunFolder(new_folder(Path(config.output).expanduser(), f"{config.mode}_{world}"))
@@ -66,7 +66,7 @@ class RunFolder:
         """Empty until the run has ended or been stopped."""
         try:
             return dict(json.loads((self.path / "summary.json").read_bytes()))
-        except (OSError, ValueError, TypeError, RecursionError):
+        except OSError, ValueError, TypeError, RecursionError:
             return {}
 
     def write_summary(self, summary: dict[str, Any]) -> None:

@@ -134,7 +134,7 @@ class Training:
         report = functools.partial(self._journal.evaluation, counts, seconds)
         try:
             best = self._selection.conclude(report if self.finished or not self._selection.is_slow else None)
-        except (SimulatorError, StoppedError):
+        except SimulatorError, StoppedError:
             best = self._selection.conclude(None)
         reached = [unit for unit, (_, now, limit) in self._limits().items() if now >= limit]
         summary = {"mode": "train", "seconds": seconds, **dataclasses.asdict(counts), "limits_reached": reached}

@@ -43,7 +43,7 @@ class Axes:
         self._surface, self.area, self._x, self._y = surface, area, x, y
 
     @staticmethod
-    def inside(surface: pygame.Surface, rect: pygame.Rect, x: Span, y: Span) -> "Axes":
+    def inside(surface: pygame.Surface, rect: pygame.Rect, x: Span, y: Span) -> Axes:
         return Axes(surface, pygame.Rect(rect.x + 44, rect.y + 34, rect.w - 64, rect.h - 72), x, y)
 
     def pixels(self, x: Array | float, y: Array | float) -> Array:

@@ -52,7 +52,7 @@ class Dispatcher:
             wrong = f"was called with an invalid number of arguments. Expected: {count}, got: {len(kinds)}"
             return answer(f"rpclib: client error C0002: Function '{name}' {wrong}", None)
         try:
-            result = method(*map(converted, arguments, kinds))
+            result = method(*map(converted, arguments, kinds, strict=True))
         except RefusalError as error:
             threw = f"threw an exception. The exception contained this information: {error}."
             return answer(f"rpclib: function '{name}' (called with {count} arg(s)) {threw}", None)

@@ -94,7 +94,7 @@ class Listener:
                 continue
             try:
                 self._turn(client, ready.get(client, 0))
-            except (OSError, ValueError, TypeError, msgpack.UnpackException):
+            except OSError, ValueError, TypeError, msgpack.UnpackException:
                 self._drop(client)
             if client.unsent and sum(len(each.unsent) for each in self.clients) > MAX_UNREAD:
                 self._drop(max(self.clients, key=lambda each: len(each.unsent)))

@@ -138,7 +138,7 @@ class WorldCalls(Calls):
             self._output.mkdir(parents=True, exist_ok=True)
             with replacing(path) as target:
                 target.write(content)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return False
         self._written.add(path)
         return True

@@ -77,7 +77,7 @@ def listed_runs(folder: Path) -> list[tuple[str, Path]]:
         trials = json.loads((folder / MANIFEST).read_bytes())["trials"]
         labels = ("".join(each if each.isprintable() else " " for each in str(trial["label"])) for trial in trials)
         return list(zip(labels, ((folder / Path(trial["folder"]).name).resolve() for trial in trials), strict=True))
-    except (ValueError, KeyError, TypeError, RuntimeError):
+    except ValueError, KeyError, TypeError, RuntimeError:
         raise InputError(f"{folder / MANIFEST}: damaged. Run the sweep again to rewrite it.") from None
 
 

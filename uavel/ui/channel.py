@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from uavel.engine.link import Command, Link, Snapshot
     from uavel.engine.modes import Result
 
-Job = Callable[["Link"], "Result"]  # it must pickle
+type Job = Callable[[Link], Result]  # it must pickle
 
 _READY = "ready"  # the window has taken the last snapshot
 
@@ -41,8 +41,8 @@ class Ending(NamedTuple):
 
 
 class _Update(NamedTuple):
-    snapshot: "Snapshot"  # without its flight
-    flight: "Flight | None"  # only when it is a new one
+    snapshot: Snapshot  # without its flight
+    flight: Flight | None  # only when it is a new one
     frames: Any  # those that the window lacks
     outcome: str | None
 
@@ -59,10 +59,10 @@ class LoopProcess:
         self._process.start()
         self._flight: Flight | None = None
 
-    def send(self, command: "Command") -> None:
+    def send(self, command: Command) -> None:
         self._commands.put(command)
 
-    def news(self) -> Iterator["Snapshot | Message | Ending"]:
+    def news(self) -> Iterator[Snapshot | Message | Ending]:
         is_alive = self._process.is_alive()
         for item in _drain(self._news, wait=False):
             if isinstance(item, _Update):
@@ -81,7 +81,7 @@ class LoopProcess:
         while self._process.is_alive():
             list(_drain(self._news, wait=True))
 
-    def _whole(self, update: _Update) -> "Snapshot":
+    def _whole(self, update: _Update) -> Snapshot:
         if update.flight:
             self._flight = update.flight
         elif self._flight and (len(update.frames) or update.outcome != self._flight.outcome):
@@ -95,7 +95,7 @@ class _WindowLink:
 
     is_watched = True
 
-    def __init__(self, terminal: Terminal, commands: "Queue[Any]", news: "Queue[Any]") -> None:
+    def __init__(self, terminal: Terminal, commands: Queue[Any], news: Queue[Any]) -> None:
         self._terminal, self._commands, self._news = terminal, commands, news
         self._is_ready = True
         self._arrived: list[Any] = []
@@ -108,7 +108,7 @@ class _WindowLink:
         self._arrived = self.commands(wait=False)
         return Order.STOP in self._arrived
 
-    def commands(self, wait: bool) -> list["Command"]:
+    def commands(self, wait: bool) -> list[Command]:
         window = multiprocessing.parent_process()
         if window and not window.is_alive():
             self._news.cancel_join_thread()
@@ -120,7 +120,7 @@ class _WindowLink:
     def wants_snapshot(self) -> bool:
         return self._is_ready
 
-    def show(self, snapshot: "Snapshot") -> None:
+    def show(self, snapshot: Snapshot) -> None:
         flight, sent, bare = snapshot.flight, self._sent, dataclasses.replace(snapshot, flight=None)
         if flight and sent and flight.scene is sent.scene:
             self._news.put(_Update(bare, None, flight.frames[len(sent.frames) :], flight.outcome))
@@ -135,7 +135,7 @@ class _WindowLink:
         self._news.put(Message(text, is_error))
 
 
-def _drain(source: "Queue[Any]", wait: bool) -> Iterator[Any]:
+def _drain(source: Queue[Any], wait: bool) -> Iterator[Any]:
     try:
         yield source.get(wait, 0.1)
         while True:
@@ -144,7 +144,7 @@ def _drain(source: "Queue[Any]", wait: bool) -> Iterator[Any]:
         return
 
 
-def _run_loop(job: Job, commands: "Queue[Any]", news: "Queue[Any]") -> None:
+def _run_loop(job: Job, commands: Queue[Any], news: Queue[Any]) -> None:
     with Terminal() as terminal:
         try:
             folder, summary, _ = job(_WindowLink(terminal, commands, news))

@@ -51,7 +51,7 @@ def describe_comparison(folder: Path, rows: Sequence[Mapping[str, Any]]) -> str:
     return "\n".join([*lines, f"Report: {folder / 'report.html'}"])
 
 
-def describe_scan(path: Path, world: "World") -> str:
+def describe_scan(path: Path, world: World) -> str:
     assert world.grid
     world_key = f"environment={path}"
     return (

@@ -50,7 +50,7 @@ class Terminal:
     def is_stopping(self) -> bool:
         return self.interrupted
 
-    def commands(self, wait: bool) -> list["Command"]:
+    def commands(self, wait: bool) -> list[Command]:
         from uavel.engine.link import Order  # not above: Ctrl-C must be caught before numba loads
 
         return [Order.STOP] if self.interrupted else []
@@ -58,7 +58,7 @@ class Terminal:
     def wants_snapshot(self) -> bool:
         return time.monotonic() - self._shown_at >= (_BAR_SECONDS if self.console.is_terminal else _LINE_SECONDS)
 
-    def show(self, snapshot: "Snapshot") -> None:
+    def show(self, snapshot: Snapshot) -> None:
         self._shown_at = time.monotonic()
         if "steps" not in snapshot.figures:
             return
@@ -78,7 +78,7 @@ class Terminal:
         self.interrupted = True
 
 
-def describe(snapshot: "Snapshot") -> str:
+def describe(snapshot: Snapshot) -> str:
     figures, parts = snapshot.figures, []
     if "episode/success" in figures:
         parts.append(f"success {figures['episode/success']:.0%}")

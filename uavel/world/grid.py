@@ -25,7 +25,7 @@ class Grid:
     pose: Pose
 
     @staticmethod
-    def from_solid(solid: Array, origin: tuple[float, float], yaw: float, size: float, top: float) -> "Grid":
+    def from_solid(solid: Array, origin: tuple[float, float], yaw: float, size: float, top: float) -> Grid:
         """A floorplan whose walls rise to `top`. It crops to the free cells, and rings them with solid ones."""
         rows, columns = np.flatnonzero(~solid.all(axis=1)), np.flatnonzero(~solid.all(axis=0))
         free = np.pad(~solid[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1], 1)
@@ -33,7 +33,7 @@ class Grid:
         return Grid(_leaps(free)[None], (*corner, 1.0, 0.0, size, top)).placed((*origin, 0.0), yaw)
 
     @staticmethod
-    def from_voxels(solid: Array, corner: Array, size: float) -> "Grid":
+    def from_voxels(solid: Array, corner: Array, size: float) -> Grid:
         """`solid` is [z, y, x], with two layers or more."""
         x, y, z = corner.tolist()
         return Grid(_leaps(~solid), (x, y, 1.0, 0.0, size, z + len(solid) * size))
@@ -46,7 +46,7 @@ class Grid:
     def bottom(self) -> float:
         return -math.inf if self.is_plan else self.pose[5] - len(self.cells) * self.pose[4]
 
-    def placed(self, position: tuple[float, float, float], yaw: float) -> "Grid":
+    def placed(self, position: tuple[float, float, float], yaw: float) -> Grid:
         """Turned about the origin, and then moved."""
         x, y, was_cos, was_sin, size, top = self.pose
         cos, sin = math.cos(yaw), math.sin(yaw)

@@ -88,11 +88,11 @@ class World:
         walls = generators.SHAPES_PER_ROOM * self.file.rooms.count[1] if self.file.rooms else 0
         return len(self.fixed_shapes) + walls + sum(group.count for group in self.still_groups)
 
-    def without_random_parts(self) -> "World":
+    def without_random_parts(self) -> World:
         changing = tuple(group for group in self.file.scatter if group.change)
         return replace(self, file=self.file.model_copy(update={"scatter": changing, "rooms": None}))
 
-    def for_exploring(self) -> "World":
+    def for_exploring(self) -> World:
         """A goal is still drawn, and never shown: it proves that the start is not shut in."""
         rules, length = self.file.mission, float((self.bounds[1] - self.bounds[0])[:2].max())
         changes: dict[str, object] = {
@@ -105,7 +105,7 @@ class World:
         file = self.file.model_copy(update={"goal": None, "goals": (), "mission": rules.model_copy(update=changes)})
         return replace(self, file=file, goals=[], explores=True)
 
-    def on_mission(self, mission: MissionConfig) -> "World":
+    def on_mission(self, mission: MissionConfig) -> World:
         world = replace(self, is_routed=mission.route)
         if not mission.waypoints:
             return world

@@ -6,7 +6,7 @@ Positions here are relative to each vehicle's own origin.
 import functools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -71,11 +71,7 @@ class Scan(NamedTuple):
     is_blocked: bool  # the sensor is inside something
 
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
-
-def _parsing(method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def _parsing[**Arguments, Result](method: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     @functools.wraps(method)
     def checked(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
         try:
@@ -235,7 +231,7 @@ class Client:
         return struct
 
 
-def _exactly(kind: type[Result], value: Any) -> Result:
+def _exactly[Result](kind: type[Result], value: Any) -> Result:
     if type(value) is not kind:
         raise TypeError(f"not {kind.__name__}")
     return value

@@ -236,5 +236,5 @@ def parse_settings(text: str, source: str) -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         raise InputError(f"{source}: {dotted(fault['loc']) or 'the file'}: {fault['msg']}.") from None
-    except (RecursionError, ValueError, OverflowError):
+    except RecursionError, ValueError, OverflowError:
         raise InputError(f"{source}: nested too deeply, or has a number too long or a broken \\u escape.") from None

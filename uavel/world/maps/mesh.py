@@ -58,7 +58,7 @@ def _values_without_data(path: Path) -> int:
         header = header[20 : 20 + int.from_bytes(header[12:16], "little")]
     try:
         return sum(abs(each["count"]) for each in json.loads(header).get("accessors", ()) if "bufferView" not in each)
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+    except ValueError, TypeError, LookupError, AttributeError, RecursionError:
         return 0  # trimesh will say what is wrong
 
 
