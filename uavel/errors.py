@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable
 
-EXTRAS = {"export": "tf2onnx>=1.17", "meshes": "trimesh>=4.6", "sweep": "ray[tune]>=2.50"}  # as in pyproject.toml
+EXTRAS = {"export": "tf2onnx>=1.17", "meshes": "trimesh>=5.2", "sweep": "ray[tune]>=2.61"}  # as in pyproject.toml
 
 
 class InputError(Exception):
