@@ -13,6 +13,7 @@ backend:
 agent:
   initial_policy: forest
   eta: {start: 0.3, over: 5000}
+  noise: 0.25
   learning_rate_factor: 0.04
 
 train:

@@ -144,3 +144,12 @@ def test_dqn_learns_to_cross_a_forest_by_lidar():
     assert (
         modes.train(load_config("config", overrides), ScriptedLink()).summary["policy"]["validation"]["success"] > 0.4
     )
+
+
+def test_dqn_keeps_its_experts_longer_unless_told_otherwise():
+    def agent(*overrides):
+        return load_config("config", ["agent.type=dqn", *overrides]).agent
+
+    assert agent().k.over > AgentConfig().k.over and agent().eta.over > AgentConfig().eta.over
+    assert agent("agent.k.end=0.2").k == agent().k.model_copy(update={"end": 0.2})
+    assert (agent("agent.k.over=7").k.over, agent("agent.eta=0.3").eta.end) == (7, 0.3)

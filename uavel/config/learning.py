@@ -101,7 +101,7 @@ class AgentConfig(Section):
     """The layers that images pass through, if `task.inputs` has any, before they join the other inputs."""
     hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((96, 96), min_length=1, max_length=8)
     """Widths of the hidden layers, in the actor, in each critic, and in the Q-network."""
-    gamma: float = Field(0.99, ge=0, lt=1)
+    gamma: float = Field(0.98, ge=0, lt=1)
     """Discount γ."""
     batch_size: Count = Field(128, le=65_536)
     """Transitions in each update."""
@@ -121,22 +121,22 @@ class AgentConfig(Section):
     """Soft update rate τ of the target actor."""
     critic_tau: Rate = 0.02
     """Soft update rate τ of the target critics."""
-    noise: float = Field(0.25, ge=0, le=10)
+    noise: float = Field(0.5, ge=0, le=10)
     """DDPG: standard deviation of the Gaussian exploration noise."""
     twin_critics: bool = True
     """Learn from the lower of two critics."""
     n_step: Count = Field(3, le=32)
     """Steps of real reward in each target."""
-    saturation_penalty: float = Field(0.1, ge=0, le=1e6)
+    saturation_penalty: float = Field(0.2, ge=0, le=1e6)
     """Weight of the actor's squared output before its tanh, which keeps gradients alive and flight calm."""
-    imitation: float = Field(0.5, ge=0, le=1e6)
+    imitation: float = Field(0.1, ge=0, le=1e6)
     """DDPG: weight of the actor's squared error from the actions in expert pools."""
     pool_size: Count = 350_000
     """Transitions in the agent's own pool."""
-    eta: Schedule = Schedule(start=0.9, end=0.0, over=20_000, unit="steps")
-    """η, the probability that an expert acts."""
-    k: Schedule = Schedule(start=1.0, end=0.0, over=4_000, unit="updates")
-    """k, the experts' share of each batch."""
+    eta: Schedule = Schedule(start=0.9, end=0.0, over=6_000, unit="steps")
+    """η, the probability that an expert acts. For `dqn`, `over` is 20,000 by default."""
+    k: Schedule = Schedule(start=1.0, end=0.0, over=1_000, unit="updates")
+    """k, the experts' share of each batch. For `dqn`, `over` is 4,000 by default."""
     experts: dict[Name, ExpertConfig] = Field({"mpc": ExpertConfig()}, max_length=32)
     """MPC-SA experts by name, each with a pool of its own. `--pilot expert` flies the first."""
     recordings: Texts = Field((), max_length=32)
@@ -162,8 +162,14 @@ class AgentConfig(Section):
     @model_validator(mode="before")
     @classmethod
     def _gentler_for_dqn(cls, stated: Any) -> Any:
-        is_dqn = isinstance(stated, dict) and str(stated.get("type")).strip().lower() == "dqn"
-        return {"critic_learning_rate": 1e-3} | stated if is_dqn else stated
+        """DQN takes smaller steps than DDPG, and needs its experts for longer."""
+        if not isinstance(stated, dict) or str(stated.get("type")).strip().lower() != "dqn":
+            return stated
+        values = {"critic_learning_rate": 1e-3} | stated
+        for key, over in (("eta", 20_000), ("k", 4_000)):
+            if isinstance(schedule := stated.get(key), dict | None):
+                values[key] = {"over": over} | (schedule or {})
+        return values
 
     @model_validator(mode="after")
     def _has_experts(self) -> Self:
