@@ -10,7 +10,7 @@ train:
 # The keys that people tune first, at their defaults:
 # seed: 0
 # drone: {radius: 0.35, max_speed: 3.0}
-# agent: {gamma: 0.98, noise: 0.5, actor_learning_rate: 1.5e-3, critic_learning_rate: 2.5e-3}
+# agent: {gamma: 0.99, noise: 0.5, actor_learning_rate: 1.5e-3, critic_learning_rate: 2.5e-3}
 # task:
 #   reward: {arrival: 3, collision: 20, progress: 0.15, time: 0.02, closeness: 0.5}
 # infer: {model: latest}

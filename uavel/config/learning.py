@@ -101,7 +101,7 @@ class AgentConfig(Section):
     """The layers that images pass through, if `task.inputs` has any, before they join the other inputs."""
     hidden: tuple[Annotated[Count, Field(le=4096)], ...] = Field((96, 96), min_length=1, max_length=8)
     """Widths of the hidden layers, in the actor, in each critic, and in the Q-network."""
-    gamma: float = Field(0.98, ge=0, lt=1)
+    gamma: float = Field(0.99, ge=0, lt=1)
     """Discount γ."""
     batch_size: Count = Field(128, le=65_536)
     """Transitions in each update."""
@@ -127,7 +127,7 @@ class AgentConfig(Section):
     """Learn from the lower of two critics."""
     n_step: Count = Field(3, le=32)
     """Steps of real reward in each target."""
-    saturation_penalty: float = Field(0.2, ge=0, le=1e6)
+    saturation_penalty: float = Field(0.1, ge=0, le=1e6)
     """Weight of the actor's squared output before its tanh, which keeps gradients alive and flight calm."""
     imitation: float = Field(0.1, ge=0, le=1e6)
     """DDPG: weight of the actor's squared error from the actions in expert pools."""
