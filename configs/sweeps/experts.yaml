@@ -2,7 +2,7 @@
 configs: [config]
 seeds: [1, 2, 3]
 set:
-  train: {seconds: null, steps: 1.2e6, evaluate_every: 100000, evaluate_episodes: 300}
+  train: {seconds: null, steps: 200000, evaluate_every: 10000, evaluate_episodes: 300}
 variants:
   no_expert: {agent.type: ddpg}
   one_expert: {}
