@@ -105,7 +105,9 @@ def test_an_interrupted_sweep_saves_the_trial_under_way_and_starts_no_other(writ
     file = write(
         "study.yaml", SMALL.replace("cores: 1", "cores: 1024") + "  train.steps: 1e9\n  train.checkpoint_seconds: 999"
     )
-    with subprocess.Popen(command("sweep", file), stderr=subprocess.DEVNULL) as process:
+    (prefix := tmp_path / "Zoë's own Python").symlink_to(sys.prefix)  # Ray starts its workers through a shell
+    python = prefix / os.path.relpath(sys.executable, sys.prefix)
+    with subprocess.Popen([python, *command("sweep", file)[1:]], stderr=subprocess.DEVNULL) as process:
         try:
             until(lambda: any(tmp_path.glob("runs/*/*/train.log")) or process.poll() is not None, 200)
             process.send_signal(signal.SIGINT)
@@ -165,6 +167,7 @@ sys.stdin.read()
 
 
 @needs_ray
+@pytest.mark.skipif(" " in sys.executable, reason="the nodes of a Ray cluster need a Python whose path has no space")
 def test_the_same_file_runs_on_a_cluster_of_two_nodes(write, tmp_path):
     file = write("study.yaml", SMALL + "  train.steps: 3200\nseeds: [1, 2]")
     own = (

@@ -4,7 +4,9 @@ import contextlib
 import logging
 import os
 import secrets
+import shlex
 import site
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -46,10 +48,12 @@ def connected(address: str | None) -> Iterator[ModuleType]:
             import ray.tune
         except ImportError:
             raise missing_extra("sweep", "A sweep") from None
-        own = {}
+        own: dict[str, object] = {}
         if not address:
             stack.enter_context(_environment(private_home(Path(stack.enter_context(tempfile.TemporaryDirectory())))))
             own = {"include_dashboard": False, "object_store_memory": 80 * 2**20}  # trials share no objects
+            if os.name == "posix":  # Ray hands this path to a shell as it is, and waits for ever if it has a space
+                own["runtime_env"] = {"py_executable": shlex.quote(sys.executable)}
         stack.callback(ray.shutdown)
         try:
             ray.init(address or "local", logging_level=logging.ERROR, log_to_driver=False, **own)
